@@ -1,0 +1,4 @@
+from evis_cli.main import main
+
+if __name__ == "__main__":
+    main(prog_name="evis")

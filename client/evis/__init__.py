@@ -1,0 +1,1 @@
+"""The EVIS client and its wire models."""

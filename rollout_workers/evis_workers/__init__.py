@@ -1,0 +1,1 @@
+"""Workers: lease rollouts, run them and report."""

@@ -1,0 +1,1 @@
+"""Search methods: pure functions from history and trials to the next step."""

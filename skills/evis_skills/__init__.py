@@ -1,0 +1,1 @@
+"""TASC: train skills from demonstrations and chain them."""
