@@ -1,5 +1,22 @@
 """What the client raises."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+_FAULTS_SHOWN = 5
+
+
+def describe(faults: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's validation errors as one line that names each field at fault."""
+    parts = []
+    for fault in faults[:_FAULTS_SHOWN]:
+        field = ".".join(str(step) for step in fault["loc"] if step != "body")
+        message = fault["msg"].removeprefix("Value error, ")
+        parts.append(f"{field}: {message}" if field else message)
+    if len(faults) > _FAULTS_SHOWN:
+        parts.append(f"and {len(faults) - _FAULTS_SHOWN} more")
+    return "; ".join(parts)
+
 
 class EvisError(Exception):
     """Base of every error whose message is written for the user."""
@@ -22,4 +39,8 @@ class NotFound(Refused):
 
 
 class LeaseLost(Refused):
-    """The rollout was given to another worker, or its search ended. The worker can go on."""
+    """The lease ran out and its rollout was given to another worker. This one can go on."""
+
+
+class NoAnswer(EvisError):
+    """A search ended, or paused, without a qualified start."""

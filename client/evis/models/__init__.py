@@ -1,0 +1,1 @@
+"""The wire models, shared by the service and the client."""

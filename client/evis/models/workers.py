@@ -1,0 +1,67 @@
+"""Workers, the leases that they hold and the reports that they send."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from evis import limits
+from evis.models.base import Name, Names, Outcome, Purpose, Reply, Request, Text
+from evis.models.rollouts import Observations
+from evis.models.tasks import Dimension
+
+
+class WorkerSpec(Request):
+    name: Name
+    tasks: Names = Field(min_length=1)
+    contexts: Names | None = Field(None, description="Where it can run. Anywhere when left out.")
+    policy: Text | None = Field(None, description="If given, must be the policy of its tasks.")
+    assets: Text | None = Field(None, description="It gets no context that has other assets.")
+    lease_seconds: float | None = Field(
+        None, ge=0.1, le=limits.LEASE_SECONDS, description="How long it may stay silent."
+    )
+
+
+class Worker(Reply):
+    id: str
+    name: str
+    tasks: list[str]
+    health: Literal["busy", "idle", "silent"]
+    last_seen_at: datetime
+    last_error: str | None
+    last_error_at: datetime | None
+
+
+class Lease(Reply):
+    """One rollout to run, with all that is needed to run it."""
+
+    id: str
+    search: int
+    task: str
+    context: str
+    configuration: dict[str, float]
+    seed: int
+    purpose: Purpose
+    expires_at: datetime
+    lease_seconds: float = Field(description="Each heartbeat extends the lease by this much.")
+    policy: str
+    stages: list[str]
+    space: list[Dimension]
+    setup: dict[str, JsonValue]
+    attributes: dict[str, JsonValue]
+
+
+class Heartbeat(Reply):
+    expires_at: datetime
+    wanted: bool = Field(description="False once the search has ended. A report is still stored.")
+
+
+class Report(Observations):
+    """How a rollout ended. `error` is for a broken worker, simulator or policy server."""
+
+    outcome: Outcome | Literal["error"]
+    message: Text | None = None
+
+
+class Receipt(Reply):
+    rollout: int | None = Field(description="The stored rollout. An error stores none.")

@@ -1,0 +1,98 @@
+"""HTTP calls to the service, with its refusals turned into named errors."""
+
+from collections.abc import Mapping
+from typing import IO, Any, TypeVar
+from urllib.parse import quote, urlencode
+
+import urllib3
+from pydantic import BaseModel, ValidationError
+
+from evis import credentials
+from evis.errors import EvisError, LeaseLost, NotFound, Refused, Unavailable
+from evis.models.base import Problem
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_REFUSALS = {404: NotFound, 410: LeaseLost}
+_TRY_LATER = {429, 502, 503, 504}
+
+
+def path(*segments: object) -> str:
+    """A path under /v1 in which each segment stays one segment, whatever text it holds."""
+    return "/v1/" + "/".join(quote(str(segment), safe="") for segment in segments)
+
+
+class Transport:
+    """A pool of connections to one service. Threads may share it."""
+
+    def __init__(self, url: str | None = None, token: str | None = None, timeout: float = 120):
+        self.url = (url or credentials.service_url()).rstrip("/")
+        try:
+            parts = urllib3.util.parse_url(self.url)
+        except ValueError:
+            parts = urllib3.util.Url()
+        if parts.scheme not in {"http", "https"} or not parts.host:
+            raise EvisError(f"{self.url!r} is not a URL such as {credentials.DEFAULT_URL}")
+        self.token = token
+        self.timeout = timeout
+        self._prefix = parts.path or ""
+        self._pool = urllib3.connection_from_url(self.url, maxsize=8, retries=False)
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        body: BaseModel | bytes | IO[bytes] | None = None,
+        query: Mapping[str, Any] | None = None,
+        *,
+        content_type: str = "application/json",
+        stream: bool = False,
+    ) -> urllib3.BaseHTTPResponse:
+        """Make one call. With ``stream``, the caller reads the reply's body."""
+        given = {key: value for key, value in (query or {}).items() if value is not None}
+        # A local service writes its token when it first starts, which may be after we did.
+        self.token = self.token or credentials.token_for(self.url)
+        headers = {"Content-Type": content_type}
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
+        try:
+            reply = self._pool.urlopen(
+                method,
+                self._prefix + path + (f"?{urlencode(given, doseq=True)}" if given else ""),
+                body=body.model_dump_json().encode() if isinstance(body, BaseModel) else body,
+                headers=headers,
+                timeout=urllib3.Timeout(connect=10, read=self.timeout + given.get("wait", 0)),
+                redirect=False,
+                preload_content=not stream,
+            )
+        except urllib3.exceptions.HTTPError as error:
+            raise Unavailable(
+                f"No answer from EVIS at {self.url} ({type(error).__name__}). "
+                "Start it with `evis serve`, or set EVIS_URL."
+            ) from error
+        if reply.status >= 300:
+            raise self._refusal(reply)
+        return reply
+
+    def call(
+        self,
+        model: type[Model],
+        method: str,
+        path: str,
+        body: BaseModel | None = None,
+        **query: Any,
+    ) -> Model:
+        """Make one call and read its reply as ``model``."""
+        return model.model_validate_json(self.send(method, path, body, query).data)
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _refusal(self, reply: urllib3.BaseHTTPResponse) -> EvisError:
+        try:
+            message = Problem.model_validate_json(reply.data).detail
+        except ValidationError:
+            message = f"{self.url} answered {reply.status} {reply.reason}, not as EVIS does"
+        if reply.status in _TRY_LATER:
+            return Unavailable(message)
+        return _REFUSALS.get(reply.status, Refused)(message, reply.status)

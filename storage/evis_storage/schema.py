@@ -1,0 +1,305 @@
+"""The tables. A change here needs a migration in evis_migrations."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Date,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    UniqueConstraint,
+    text,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+    }
+)
+
+OUTCOMES = ("success", "failure", "infeasible")
+PURPOSES = ("history", "discovery", "qualification", "confirmation")
+
+# Only INTEGER is SQLite's row id, and there it already has 64 bits.
+Id = BigInteger().with_variant(Integer, "sqlite")
+Json = JSON(none_as_null=True)
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC. SQLite stores no zone, so it is put back on reading."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        if value is None:
+            return None
+        return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def _counter(name: str, kind: Any = Integer) -> Column[Any]:
+    return _required(name, kind, server_default="0")
+
+
+def _reference(name: str, table: str, *, nullable: bool = False) -> Column[Any]:
+    return Column(name, ForeignKey(f"{table}.id"), nullable=nullable)
+
+
+def _one_of(column: str, *choices: str) -> CheckConstraint:
+    # Not IN: SQLite builds a temporary table for it on every insert.
+    return CheckConstraint(" OR ".join(f"{column} = '{choice}'" for choice in choices), column)
+
+
+def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    condition = text(where)
+    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+
+
+# A space and its candidates. Never changed, so a search outlives an edit of its task's ranges.
+pools = Table(
+    "pools",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _required("space", Json),
+    _required("candidates", Json),
+    _required("generated", Boolean),
+    sqlite_autoincrement=True,
+)
+
+tasks = Table(
+    "tasks",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _required("name", Text, unique=True),
+    _required("policy", Text),
+    _required("stages", Json),
+    _required("setup", Json),
+    _reference("pool_id", "pools"),
+    # Grows when rollouts are removed, which outdates every cached copy of the history.
+    _counter("history_epoch"),
+    sqlite_autoincrement=True,
+)
+
+contexts = Table(
+    "contexts",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _required("name", Text, unique=True),
+    _required("attributes", Json),
+    _required("features", Json),
+    Column("assets", Text),
+    sqlite_autoincrement=True,
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _required("name", Text),
+    _required("role", Text),
+    _required("digest", Text, unique=True),
+    _required("created_at", Moment),
+    Column("revoked_at", Moment),
+    _one_of("role", "admin", "worker", "read-only"),
+    _partial_index("ix_tokens_name", "name", where="revoked_at IS NULL", unique=True),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("name", Text),
+    _reference("token_id", "tokens", nullable=True),
+    _required("task_ids", Json),
+    Column("context_ids", Json),
+    Column("assets", Text),
+    _required("lease_seconds", Double),
+    _reference("last_context_id", "contexts", nullable=True),
+    _required("last_seen_at", Moment),
+    Column("last_error", Text),
+    Column("last_error_at", Moment),
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _reference("task_id", "tasks"),
+    _required("name", Text),
+    _required("digest", Text),
+    _required("summary", Json),
+    _required("created_at", Moment),
+    UniqueConstraint("task_id", "digest"),
+    sqlite_autoincrement=True,
+)
+
+# A collection of history is dispatched as a search is, under the method "collect".
+searches = Table(
+    "searches",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _reference("task_id", "tasks"),
+    _reference("context_id", "contexts"),
+    _reference("pool_id", "pools"),
+    _required("method", Text),
+    _required("budget", Integer),
+    Column("qualification", Json),
+    _required("seed", BigInteger),
+    _required("first_trial_seed", BigInteger),
+    _counter("parallelism"),
+    _counter("confirmations"),
+    _counter("repeats"),
+    _counter("extra_repeats"),
+    Column("history_context_ids", Json),
+    _counter("history_last_id", BigInteger),
+    _counter("history_size", BigInteger),
+    _required("status", Text),
+    Column("reason", Text),
+    Column("answer", Json),
+    Column("best_guess", Json),
+    Column("evidence", Json),
+    _counter("trial_count"),
+    _counter("discovery_queries"),
+    _counter("qualification_queries"),
+    _counter("confirmation_rollouts"),
+    _counter("infeasible_rollouts"),
+    _counter("lost_rollouts"),
+    _counter("seconds", Double),
+    _counter("revision"),
+    _required("created_at", Moment),
+    Column("ended_at", Moment),
+    _one_of("status", "running", "paused", "accepted", "abstained", "cancelled", "finished"),
+    CheckConstraint("discovery_queries + qualification_queries <= budget", "budget"),
+    CheckConstraint("(status = 'accepted') = (answer IS NOT NULL)", "answer"),
+    Index("ix_searches_target", "task_id", "context_id", "id"),
+    Index("ix_searches_status", "status", "id"),
+    sqlite_autoincrement=True,
+)
+
+# A rollout that a search asked for. Each attempt at it is a lease.
+trials = Table(
+    "trials",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _reference("search_id", "searches"),
+    _required("number", Integer),
+    _reference("task_id", "tasks"),
+    _required("priority", Integer),
+    _required("candidate", Integer),
+    _required("purpose", Text),
+    _required("reason", Text),
+    Column("probability", Double),
+    _required("state", Text),
+    Column("outcome", Text),
+    Column("stages_completed", Integer),
+    _reference("rollout_id", "rollouts", nullable=True),
+    _counter("errors"),
+    _counter("losses"),
+    UniqueConstraint("search_id", "number"),
+    _one_of("purpose", *PURPOSES),
+    _one_of("state", "queued", "leased", "done", "withdrawn"),
+    _one_of("outcome", *OUTCOMES),
+    CheckConstraint("(state = 'done') = (outcome IS NOT NULL)", "done"),
+    _partial_index(
+        "ix_trials_queue", "task_id", "priority", "search_id", "number", where="state = 'queued'"
+    ),
+    _partial_index("ix_trials_rollout", "rollout_id", where="rollout_id IS NOT NULL", unique=True),
+)
+
+leases = Table(
+    "leases",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _reference("trial_id", "trials"),
+    _reference("worker_id", "workers"),
+    _required("state", Text),
+    _required("started_at", Moment),
+    _required("expires_at", Moment),
+    Column("ended_at", Moment),
+    Column("seconds", Double),
+    Column("message", Text),
+    _one_of("state", "active", "reported", "error", "expired", "released", "late"),
+    _partial_index("ix_leases_active", "trial_id", where="state = 'active'", unique=True),
+)
+
+rollouts = Table(
+    "rollouts",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _reference("task_id", "tasks"),
+    _reference("context_id", "contexts"),
+    # A JSON array in the order of the task's space, held as text to be parsed in bulk.
+    _required("coordinates", Text),
+    _required("outcome", Text),
+    Column("stages_completed", Integer),
+    Column("seed", BigInteger),
+    Column("achieved", Json),
+    _required("purpose", Text),
+    Column("source", Text),
+    _reference("search_id", "searches", nullable=True),
+    _reference("import_id", "imports", nullable=True),
+    Column("total_seconds", Double),
+    Column("reset_seconds", Double),
+    Column("policy_seconds", Double),
+    Column("physics_seconds", Double),
+    Column("policy", Text),
+    Column("simulator", Text),
+    Column("scene", Text),
+    Column("assets", Text),
+    _required("created_at", Moment),
+    _one_of("outcome", *OUTCOMES),
+    _one_of("purpose", *PURPOSES),
+    Index("ix_rollouts_task", "task_id", "id"),
+    Index("ix_rollouts_context", "context_id", "id"),
+    _partial_index("ix_rollouts_search", "search_id", "id", where="search_id IS NOT NULL"),
+    _partial_index("ix_rollouts_import", "import_id", where="import_id IS NOT NULL"),
+    sqlite_autoincrement=True,
+)
+
+videos = Table(
+    "videos",
+    metadata,
+    Column("rollout_id", ForeignKey("rollouts.id"), primary_key=True),
+    _required("mp4", LargeBinary),
+)
+
+# Running sums, written with each rollout and each lost lease, so that no view scans either.
+# History that ran outside EVIS has the purpose "imported", and an empty method and worker.
+ledger = Table(
+    "ledger",
+    metadata,
+    Column("task_id", ForeignKey("tasks.id"), primary_key=True),
+    Column("context_id", ForeignKey("contexts.id"), primary_key=True),
+    Column("day", Date, primary_key=True),
+    Column("method", Text, primary_key=True),
+    Column("worker", Text, primary_key=True),
+    Column("purpose", Text, primary_key=True),
+    _counter("successes", BigInteger),
+    _counter("failures", BigInteger),
+    _counter("infeasible", BigInteger),
+    _counter("lost", BigInteger),
+    _counter("seconds", Double),
+    _one_of("purpose", *PURPOSES, "imported", "lost"),
+    Index("ix_ledger_context", "context_id"),
+)
