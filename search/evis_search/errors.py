@@ -1,0 +1,5 @@
+"""What the search raises."""
+
+
+class SearchError(ValueError):
+    """A request that cannot be searched. The message says what to change."""

@@ -1,0 +1,152 @@
+"""The evidence of one search, worked out from its trials alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evis_search.boundary import Boundary
+from evis_search.history import Mask, Outcome
+from evis_search.rules import Plan
+from evis_search.steps import Trial
+
+
+@dataclass
+class Attempt:
+    """One candidate's qualification. A candidate has one only, so its count never restarts."""
+
+    boundary: Boundary
+    successes: int = 0
+    failures: int = 0
+
+    @property
+    def accepted(self) -> bool:
+        return self.boundary.accepts(self.successes, self.failures)
+
+    @property
+    def rejected(self) -> bool:
+        return self.boundary.rejects(self.successes, self.failures)
+
+    def certain_trials(self, queries: int) -> int:
+        """How many more trials must run, whatever their outcomes, given that many queries."""
+        to_accept = self.boundary.needed[self.failures] - self.successes
+        count = 1
+        while count < to_accept and self.boundary.within_reach(
+            self.successes, self.failures + count, queries - count
+        ):
+            count += 1
+        return count
+
+    def possible_trials(self) -> int:
+        longest = self.boundary.needed[-1] + len(self.boundary.needed) - 1
+        return longest - self.successes - self.failures
+
+
+class Ledger:
+    """Trials judged in the order issued, up to the first that is pending or that accepts.
+
+    Attributes:
+        judged: Those trials.
+        waiting: The trials after them, finished or not.
+        left: The budget less the judged queries.
+        discoveries: Candidates sent to discovery so far, in order, with repeats.
+        provisional: Candidates with a discovery success, in order.
+        attempts: Qualifications begun, by candidate.
+        accepted: Candidates that passed, in order.
+    """
+
+    def __init__(self, plan: Plan, size: int, trials: Sequence[Trial]) -> None:
+        self.plan = plan
+        self.size = size
+        self.left = plan.budget
+        self.discoveries: list[int] = []
+        self.provisional: list[int] = []
+        self.infeasible: set[int] = set()
+        self.attempts: dict[int, Attempt] = {}
+        self.accepted: list[int] = []
+        self._error_spent = 0.0
+        count = 0
+        for trial in trials:
+            if trial.outcome is None or (self.accepted and not self.spends_whole_budget):
+                break
+            self._judge(trial)
+            count += 1
+        self.judged = trials[:count]
+        self.waiting = trials[count:]
+
+    @property
+    def spends_whole_budget(self) -> bool:
+        return self.plan.method == "evis-fixed"
+
+    def _judge(self, trial: Trial) -> None:
+        candidate, succeeded = trial.candidate, trial.outcome == Outcome.SUCCESS
+        if trial.purpose == "discovery":
+            self.discoveries.append(candidate)
+            if trial.outcome == Outcome.INFEASIBLE:
+                self.infeasible.add(candidate)
+                return
+            if succeeded and candidate not in self.provisional:
+                self.provisional.append(candidate)
+                if self.plan.rule is None:
+                    self.accepted.append(candidate)
+        else:
+            if candidate not in self.attempts:
+                boundary, self._error_spent = self._open(self.left)
+                self.attempts[candidate] = Attempt(boundary)
+            attempt = self.attempts[candidate]
+            if not (attempt.accepted or attempt.rejected):
+                attempt.successes += succeeded
+                attempt.failures += not succeeded
+                if attempt.accepted:
+                    self.accepted.append(candidate)
+        self.left -= 1
+
+    def _open(self, queries: int) -> tuple[Boundary, float]:
+        assert self.plan.rule is not None
+        return self.plan.rule.open(len(self.attempts) + 1, self._error_spent, queries)
+
+    def new_attempt(self, queries: int) -> Attempt:
+        """The qualification that a candidate would get if it began with that many queries left."""
+        return Attempt(self._open(queries)[0])
+
+    def attempt(self, candidate: int) -> Attempt:
+        return self.attempts.get(candidate) or self.new_attempt(self.left)
+
+    def can_begin(self, queries: int) -> bool:
+        """Whether a qualification that began with that many queries could accept."""
+        trials = self.plan.rule.fewest_trials(self._error_spent) if self.plan.rule else 0
+        return trials is not None and trials <= queries
+
+    def qualifiable(self) -> list[int]:
+        """Provisional candidates that the budget left could still get accepted."""
+        return [
+            candidate
+            for candidate in self.provisional
+            if candidate not in self.accepted and self._within_reach(candidate)
+        ]
+
+    def _within_reach(self, candidate: int) -> bool:
+        if attempt := self.attempts.get(candidate):
+            return attempt.boundary.within_reach(attempt.successes, attempt.failures, self.left)
+        return self.can_begin(self.left)
+
+    def discoverable(self) -> Mask:
+        """Candidates worth a discovery rollout: new ones, and those that have only failed."""
+        worthwhile = self.can_begin(self.left - 1) or (self.spends_whole_budget and self.left > 0)
+        allowed = np.full(self.size, worthwhile)
+        allowed[[*self.provisional, *self.infeasible]] = False
+        return allowed
+
+    def least_tried(self, allowed: Mask) -> Mask:
+        """Those of ``allowed`` with the fewest discovery rollouts: the untested, while any are."""
+        tries = np.bincount(np.array(self.discoveries, dtype=np.int64), minlength=self.size)
+        return np.asarray(allowed & (tries == tries[allowed].min()))
+
+    def tallies(self) -> dict[int, tuple[int, int]]:
+        """Successes and queries at each candidate queried, discovery included."""
+        tallies: dict[int, tuple[int, int]] = {}
+        for trial in self.judged:
+            if trial.outcome != Outcome.INFEASIBLE or trial.purpose == "qualification":
+                wins, runs = tallies.get(trial.candidate, (0, 0))
+                tallies[trial.candidate] = (wins + (trial.outcome == Outcome.SUCCESS), runs + 1)
+        return tallies

@@ -1,0 +1,1 @@
+"""The method of the EVIS paper: ranked hypotheses from history, then recovery."""

@@ -1,0 +1,69 @@
+"""The five recovery operators. Each scores every candidate, or returns None if it has no view."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from evis_search.geometry import squared_distances
+from evis_search.history import Floats
+from evis_search.ledger import Ledger
+
+_EPSILON = 0.1
+_RIDGE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Ranks:
+    """History as recovery sees it: percentile ranks alone, each (K,) and flat with no history."""
+
+    candidates: Floats
+    pooled: Floats
+    mean: Floats
+    spread: Floats
+    bandwidth: float
+
+
+def revisit(ranks: Ranks, ledger: Ledger) -> Floats | None:
+    return ranks.mean if np.ptp(ranks.mean) > 0 else None
+
+
+def disagreement(ranks: Ranks, ledger: Ledger) -> Floats | None:
+    return ranks.spread * (ranks.mean + _EPSILON) if ranks.spread.any() else None
+
+
+def coverage(ranks: Ranks, ledger: Ledger) -> Floats | None:
+    if not ledger.discoveries:
+        return None
+    tried = ranks.candidates[list(set(ledger.discoveries))]
+    return np.asarray(squared_distances(tried, ranks.candidates).min(axis=0))
+
+
+def neighbour(ranks: Ranks, ledger: Ledger) -> Floats | None:
+    if not ledger.provisional:
+        return None
+    successes = ranks.candidates[ledger.provisional]
+    return np.asarray(-squared_distances(successes, ranks.candidates).min(axis=0))
+
+
+def correction(ranks: Ranks, ledger: Ledger) -> Floats | None:
+    """The pooled rank plus a kernel ridge regression of the target's residuals from it."""
+    tallies = ledger.tallies()
+    if not tallies:
+        return None
+    tried = list(tallies)
+    wins, runs = np.array(list(tallies.values()), dtype=float).T
+    distances = squared_distances(ranks.candidates[tried], ranks.candidates)
+    kernel = np.exp(-0.5 * distances / ranks.bandwidth**2)
+    gram = kernel[:, tried] + np.diag(_RIDGE / runs)
+    residuals = wins / runs - ranks.pooled[tried]
+    return np.asarray(ranks.pooled + np.linalg.solve(gram, residuals) @ kernel)
+
+
+OPERATORS: tuple[tuple[str, Callable[[Ranks, Ledger], Floats | None]], ...] = (
+    ("target correction", correction),
+    ("neighbour of a success", neighbour),
+    ("historical ranks", revisit),
+    ("hypothesis disagreement", disagreement),
+    ("coverage", coverage),
+)
