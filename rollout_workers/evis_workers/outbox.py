@@ -1,0 +1,88 @@
+"""Finished results, kept on disk until the service has them."""
+
+import hashlib
+import logging
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_state_path
+from pydantic import BaseModel, ValidationError
+
+from evis.client import Client
+from evis.errors import EvisError, LeaseLost, NotFound, Refused
+from evis.models.workers import Report
+from evis_workers.patience import Stopped, persist
+from evis_workers.reports import FilmedReport, error_report
+
+log = logging.getLogger(__name__)
+
+
+class _Letter(BaseModel):
+    format: Literal[1] = 1
+    lease: str
+    report: Report
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+class Outbox:
+    """One service's folder of unsent reports. Workers may share it, as a repeat is harmless."""
+
+    def __init__(self, client: Client, stop: threading.Event, folder: Path | None = None) -> None:
+        self._client = client
+        self._stop = stop
+        self._folder = (folder or user_state_path("evis") / "outbox") / _digest(client.http.url)
+
+    def deliver(self, lease_id: str, report: Report) -> None:
+        """Send a report, however long the service is away."""
+        letter = _Letter(lease=lease_id, report=report)
+        file = self._folder / f"{_digest(lease_id)}.json"
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            draft = file.with_suffix(".part")
+            draft.write_text(letter.model_dump_json(), encoding="utf-8")
+            draft.replace(file)
+        except OSError as error:
+            log.warning("This result is kept in memory only: %s", error)
+        try:
+            stored = self._send(letter, file)
+        except Stopped:
+            log.warning("The next worker started here will send the result kept in %s", file)
+            raise
+        if stored and isinstance(report, FilmedReport):
+            try:
+                persist(lambda: self._client.upload_video(lease_id, report.video), self._stop)
+            except EvisError as error:
+                log.warning("The rollout is stored without its video: %s", error)
+
+    def flush(self) -> None:
+        """Send what earlier workers left behind."""
+        for file in sorted(self._folder.glob("*.json")):
+            try:
+                self._send(_Letter.model_validate_json(file.read_bytes()), file)
+            except FileNotFoundError:
+                pass  # A neighbour has just sent it.
+            except (OSError, ValidationError, Refused) as error:
+                log.warning("Left %s unsent: %s", file, error)
+
+    def _send(self, letter: _Letter, file: Path) -> bool:
+        """Whether the service stored a rollout. Raises `Refused` if the token may not report."""
+        stored = False
+        try:
+            receipt = persist(lambda: self._client.report(letter.lease, letter.report), self._stop)
+            stored = receipt.rollout is not None
+        except (LeaseLost, NotFound) as error:
+            log.warning("A %s came too late: %s", letter.report.outcome, error)
+        except Refused as error:
+            if error.status in {401, 403} or letter.report.outcome == "error":
+                raise
+            message = f"The service refused the report of a {letter.report.outcome}: {error}"
+            log.error("%s", message)
+            return self._send(_Letter(lease=letter.lease, report=error_report(message)), file)
+        with suppress(OSError):
+            file.unlink()
+        return stored

@@ -1,0 +1,111 @@
+"""Waiting for something that is down, and stopping when told to."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from typing import TypeVar
+
+from evis.errors import EvisError, Refused, Unavailable
+
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+_FIRST_PAUSE = 0.1
+_LONGEST_PAUSE = 5.0
+
+
+class Stopped(Exception):
+    """The worker was told to stop while it waited."""
+
+
+class NotReady(EvisError):
+    """Something that the worker needs is not there now, and may well be later."""
+
+
+def pause_after(failures: int) -> float:
+    return min(_FIRST_PAUSE * 2.0 ** min(failures, 10), _LONGEST_PAUSE)
+
+
+def is_passing(error: EvisError) -> bool:
+    """Whether the same call may work later."""
+    if isinstance(error, Refused):
+        return error.status >= 500 or error.status == 408
+    return isinstance(error, Unavailable | NotReady)
+
+
+def persist(
+    call: Callable[[], Result],
+    stop: threading.Event,
+    passing: Callable[[EvisError], bool] = is_passing,
+) -> Result:
+    """Repeat a call through an outage of any length. It is made once even after ``stop``."""
+    failures, said = 0, None
+    while True:
+        try:
+            return call()
+        except EvisError as error:
+            if not passing(error):
+                raise
+            if str(error) != said:
+                said = str(error)
+                log.warning("Waiting: %s", said)
+        if stop.wait(pause_after(failures)):
+            raise Stopped
+        failures += 1
+
+
+def unless_stopped(
+    call: Callable[[], Result], stop: threading.Event, undo: Callable[[Result], None]
+) -> Result:
+    """Make a slow call, leaving it behind on ``stop``. ``undo`` then gets its late result."""
+    future: Future[Result] = Future()
+
+    def make() -> None:
+        try:
+            future.set_result(call())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=make, daemon=True).start()
+    try:
+        while not stop.is_set():
+            if wait([future], timeout=0.1).done:
+                break
+        else:
+            raise Stopped
+    except BaseException:
+        future.add_done_callback(lambda late: late.exception() or undo(late.result()))
+        raise
+    return future.result()
+
+
+@contextmanager
+def stop_on_sigterm(grace: float | None = None) -> Iterator[threading.Event]:
+    """An event that SIGTERM sets. A second one, or ``grace`` seconds, interrupts as Ctrl-C does."""
+    stop, over = threading.Event(), threading.Event()
+    main = threading.main_thread()
+    if threading.current_thread() is not main:
+        yield stop
+        return
+
+    def wind_down() -> None:
+        stop.set()
+        if not over.wait(grace) and main.ident is not None:
+            signal.pthread_kill(main.ident, signal.SIGTERM)
+
+    def on_signal(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        # The interrupted code may hold the event's lock, so another thread must set it.
+        threading.Thread(target=wind_down, daemon=True).start()
+
+    previous = signal.signal(signal.SIGTERM, on_signal)
+    try:
+        yield stop
+    finally:
+        over.set()
+        signal.signal(signal.SIGTERM, previous)

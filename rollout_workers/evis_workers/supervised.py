@@ -1,0 +1,168 @@
+"""Keep an object in a child process, where it can hang, crash or leak without harm."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any, Self
+
+import psutil
+
+from evis.errors import EvisError
+from evis.limits import MEBIBYTE
+from evis.models.workers import Lease, Report
+from evis_workers.patience import NotReady
+from evis_workers.reports import attempt, explain
+
+_START_SECONDS = 600.0
+
+
+class ChildLost(EvisError):
+    """The child died or was killed. The next call starts another."""
+
+
+class Supervised:
+    """A rollout function, built by ``build`` and run in a process of its own.
+
+    Args:
+        build: Called in each new child. It must be picklable.
+        deadline: Seconds after which a rollout is killed. Heartbeats show life, not progress.
+        recycle: Rollouts after which the child is replaced, for leaks that RSS does not show.
+        growth: Bytes that the child may grow after its first rollout before it is replaced.
+        environment: Variables for the child, where this process has not set them.
+    """
+
+    def __init__(
+        self,
+        build: Callable[[], Any],
+        deadline: float,
+        recycle: int,
+        growth: int = 1024 * MEBIBYTE,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        self._build = build
+        self._deadline = deadline
+        self._recycle = recycle
+        self._growth = growth
+        self._environment = environment or {}
+        self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._rollouts = self._first_size = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __call__(self, lease: Lease) -> Report:
+        report: Report = self._exchange((attempt, lease), self._deadline)
+        self._rollouts += 1
+        size = self._size()
+        self._first_size = self._first_size or size
+        if self._rollouts >= self._recycle or size > self._first_size + self._growth:
+            self.close()
+        return report
+
+    def apply(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """``function(the built object, *arguments)``, computed in the child."""
+        return self._exchange((function, *arguments), max(self._deadline, _START_SECONDS))
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child is not None:
+            process, connection = child
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.communicate()
+            connection.close()
+
+    def _size(self) -> int:
+        try:
+            return psutil.Process(self._child[0].pid).memory_info().rss if self._child else 0
+        except psutil.Error:
+            return 0
+
+    def _start(self) -> tuple[subprocess.Popen[bytes], Connection]:
+        ours, theirs = socket.socketpair()
+        environment = {**self._environment, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        environment.pop("EVIS_TOKEN", None)
+        with theirs:
+            # In its own session Ctrl-C misses it, and what it starts can be killed with it.
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-c", f"import {__name__} as m; m.serve({theirs.fileno()})"],
+                stdin=subprocess.PIPE,
+                stdout=2,
+                pass_fds=[theirs.fileno()],
+                env=environment,
+                start_new_session=True,
+            )
+        child = self._child = process, Connection(ours.detach())
+        self._rollouts = self._first_size = 0
+        try:
+            self._exchange(self._build, _START_SECONDS)
+        except EvisError:
+            self.close()
+            raise
+        return child
+
+    def _exchange(self, request: object, seconds: float) -> Any:
+        if self._child and self._child[0].poll() is not None:
+            self.close()
+        process, connection = self._child or self._start()
+        try:
+            connection.send(request)
+            if not connection.poll(seconds):
+                raise ChildLost(
+                    f"The rollout was killed at its deadline of {seconds:g} s. "
+                    "If rollouts do take that long, raise --deadline."
+                )
+            reply = connection.recv()
+        except BaseException as error:
+            self.close()
+            if not isinstance(error, EOFError | OSError):
+                raise
+            code = process.returncode
+            cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
+            raise ChildLost(
+                f"The process that runs rollouts died ({cause}). See the worker's log, "
+                "and check that the machine has memory to spare."
+            ) from None
+        if isinstance(reply, EvisError):
+            raise reply
+        return reply
+
+
+def serve(descriptor: int) -> None:
+    """The child's side. It unpickles only what its parent sends, over a socket with no name."""
+    connection = Connection(descriptor)
+    os.set_inheritable(descriptor, False)
+    lifeline = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_die_with_parent, args=[lifeline], daemon=True).start()
+    # Service managers signal every process of a unit; when a rollout ends is the parent's call.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    subject = None
+    while True:
+        reply = None
+        try:
+            request = connection.recv()
+        except EOFError:
+            return
+        try:
+            if subject is None:
+                subject = request()
+            else:
+                reply = request[0](subject, *request[1:])
+        except Exception as error:
+            reply = (NotReady if isinstance(error, NotReady) else EvisError)(explain(error))
+        connection.send(reply)
+
+
+def _die_with_parent(lifeline: int) -> None:
+    os.read(lifeline, 1)
+    os.killpg(0, signal.SIGKILL)
