@@ -1,0 +1,90 @@
+"""What rollouts cost, and how much history there is."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from evis.models.base import Page, Reply
+from evis.models.tasks import Dimension
+
+Grouping = Literal["task", "context", "method", "worker", "day"]
+
+
+class Spending(Reply):
+    rollouts: int
+    seconds: float = Field(description="Robot or simulator time.")
+    money: float | None = Field(description="That time at the hourly rate, if one was given.")
+
+
+class Saving(Reply):
+    """What accepted and abstained searches left of their budgets."""
+
+    budget: int = Field(description="The sum of their budgets.")
+    queries: int = Field(description="The part of it that they did not spend.")
+    share: float
+    seconds: float = Field(description="An estimate: those queries at the mean time of a query.")
+    money: float | None
+
+
+class CostLine(Reply):
+    """The cost of one task, context, method, worker or day, or of all of them."""
+
+    name: str
+    queries: int = Field(description="Discovery and qualification.")
+    seconds: float = Field(description="Every kind of work but imported history.")
+    money: float | None
+    discovery: Spending = Field(description="An infeasible start adds time, and no rollout.")
+    qualification: Spending
+    confirmation: Spending
+    lost: Spending = Field(description="Errors, and leases that ran out or were handed back.")
+    collected: Spending = Field(description="History that workers recorded.")
+    imported: Spending = Field(description="History that ran outside EVIS.")
+    accepted: int
+    abstained: int
+    queries_per_answer: float | None = Field(description="All queries over accepted searches.")
+    saving: Saving | None = Field(description="Null for a worker, or until a search has ended.")
+
+
+class Costs(Page[CostLine]):
+    """Lines in the order of their names, but days newest first."""
+
+    group_by: Grouping
+    total: CostLine = Field(description="Over every page.")
+
+
+class HistoryBand(Reply):
+    """A method's ended searches that learned from about the same number of rollouts."""
+
+    method: str
+    least_history: int
+    most_history: int
+    accepted: int
+    abstained: int
+    queries: int
+    queries_per_search: float
+    queries_per_answer: float | None
+
+
+class CostByHistory(Reply):
+    items: list[HistoryBand]
+
+
+class Coverage(Reply):
+    """The stored rollouts of a task in one context, whatever their purpose."""
+
+    name: str
+    rollouts: int
+    successes: int
+    failures: int
+    infeasible: int
+    imported: int
+    accepted: int = Field(description="Searches that ended with an answer.")
+
+
+class TaskCoverage(Coverage):
+    """The stored rollouts of a task in all its contexts."""
+
+    contexts: int
+    policy: str
+    stages: list[str]
+    space: list[Dimension]
