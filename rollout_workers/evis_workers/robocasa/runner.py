@@ -1,0 +1,114 @@
+"""From a lease to a report, in RoboCasa."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+from evis import Lease, Report
+from evis.models.rollouts import Provenance, Timings
+from evis_workers.robocasa import simulator
+from evis_workers.robocasa.catalog import Catalog
+from evis_workers.robocasa.episode import Episode, Watcher
+from evis_workers.robocasa.errors import SetupError
+from evis_workers.robocasa.frame import Pose
+from evis_workers.robocasa.setup import Attributes, Setup, Stage
+from evis_workers.robocasa.skill import Skill, SkillFactory
+
+if TYPE_CHECKING:
+    from evis_workers.robocasa.scene import BaseScene
+
+
+class RoboCasaRunner:
+    """Runs leases, keeping the last context's scene for the next one.
+
+    What the policy does wrong is a failed rollout. Anything else that goes wrong is raised.
+
+    Args:
+        skills: Gives each stage's skill, in place of those that the task names.
+        cameras: Whether skills may render.
+        skill_folders: Where the skill files that a task names as ``file:NAME`` may be.
+        on_step: Called with the scene once the robot is placed, and after each step.
+    """
+
+    def __init__(
+        self,
+        skills: SkillFactory | None = None,
+        cameras: bool = False,
+        skill_folders: Iterable[Path | str] = (),
+        on_step: Watcher | None = None,
+    ) -> None:
+        self.skills = skills or Catalog(skill_folders)
+        self.cameras = cameras
+        self.on_step = on_step
+        self._scene: BaseScene | None = None
+
+    def __call__(self, lease: Lease) -> Report:
+        started = perf_counter()
+        pose = Pose.of(lease.configuration)
+        stages = self.stages(lease.setup, lease.stages)
+        policy = identity(skill for _, skill in stages)
+        if isinstance(self.skills, Catalog) and policy != lease.policy:
+            raise SetupError(
+                f"The policy of {lease.task} is {lease.policy!r}, but its skills here are "
+                f"{policy!r}. Other skills make another task: define one with that policy."
+            )
+        scene = self.scene(lease.setup, lease.attributes)
+        built = perf_counter() - started
+        episode = Episode(scene, lease.seed, self.on_step).run(pose, stages)
+        return Report(
+            outcome=episode.outcome,
+            stages_completed=episode.stages_completed,
+            message=episode.ending or None,
+            achieved={name: getattr(scene.pose, name) for name in lease.configuration},
+            timings=Timings(
+                total=perf_counter() - started,
+                reset=built + episode.reset_seconds,
+                policy=episode.policy_seconds,
+                physics=episode.physics_seconds,
+            ),
+            provenance=Provenance(
+                policy=policy,
+                simulator=f"{simulator.version()}, horizon {_horizons(scene, stages)}",
+                scene=scene.fingerprint,
+                assets=scene.assets,
+            ),
+        )
+
+    def stages(self, setup: Mapping[str, Any], names: list[str]) -> list[tuple[Stage, Skill]]:
+        """Each stage of a task with its skill. Needs no simulator."""
+        stages = Setup.parse(setup, "the task's setup").ordered(names)
+        return [(stage, self.skills(stage)) for stage in stages]
+
+    def scene(self, setup: Mapping[str, Any], attributes: Mapping[str, Any]) -> "BaseScene":
+        """The scene for a task and a context, built unless it was the last one used."""
+        wanted = (
+            Setup.parse(setup, "the task's setup"),
+            Attributes.parse(attributes, "the context's attributes"),
+        )
+        held = self._scene
+        if held is None or (held.kitchen.setup, held.kitchen.attributes) != wanted:
+            self.close()
+            simulator.load(self.cameras)
+            self._scene = held = self.build(*wanted)
+        return held
+
+    def build(self, setup: Setup, attributes: Attributes) -> "BaseScene":
+        from evis_workers.robocasa.scene import Scene
+
+        return Scene(setup, attributes, self.cameras)
+
+    def close(self) -> None:
+        """Free the scene. Two in one process would share a GL context."""
+        if self._scene is not None:
+            self._scene.env.close()
+            self._scene = None
+
+
+def identity(skills: Iterable[Skill]) -> str:
+    """The policy that these skills make up."""
+    return " + ".join(dict.fromkeys(skill.identity for skill in skills))
+
+
+def _horizons(scene: "BaseScene", stages: list[tuple[Stage, Skill]]) -> str:
+    return "+".join(str(stage.horizon or scene.kitchen.horizon()) for stage, _ in stages)

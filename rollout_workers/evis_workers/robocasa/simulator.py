@@ -1,0 +1,76 @@
+"""Importing RoboCasa quietly, on machines with or without a GL library."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from importlib import import_module
+from importlib.util import find_spec
+from io import StringIO
+from types import ModuleType
+
+from evis_workers.robocasa.errors import SimulatorMissing
+
+NO_GL = "disable"
+
+
+def available() -> bool:
+    """Whether RoboCasa is installed. Imports nothing."""
+    return find_spec("robocasa") is not None
+
+
+def load(cameras: bool = False) -> ModuleType:
+    """Import and return ``robocasa``. MuJoCo binds its GL backend once in a process."""
+    if not available():
+        raise SimulatorMissing(
+            "RoboCasa is not installed: install evis[sim], or install evis beside your RoboCasa."
+        )
+    if "robocasa" not in sys.modules:
+        with quiet(), _without_gl(not cameras):
+            import_module("robocasa")
+    return sys.modules["robocasa"]
+
+
+def version() -> str:
+    """The versions that decide a rollout's outcome."""
+    load()
+    names = ("robocasa", "robosuite", "mujoco")
+    return ", ".join(f"{name} {sys.modules[name].__version__}" for name in names)
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Drop RoboCasa's prints and robosuite's advice about packages that rollouts never use."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with redirect_stdout(StringIO()):
+            yield
+    finally:
+        logging.disable(before)
+
+
+@contextmanager
+def _without_gl(wanted: bool) -> Iterator[None]:
+    """Import with no GL backend, unless the user chose one, and with no OpenCV.
+
+    robosuite imports OpenCV for a viewer that rollouts never open, and its desktop build needs
+    libGL. robosuite also overwrites MUJOCO_GL, which would leak into child processes.
+    """
+    chosen = os.environ.get("MUJOCO_GL")
+    if wanted and chosen is None:
+        os.environ["MUJOCO_GL"] = NO_GL
+    placeholder = sys.modules.setdefault("cv2", _NO_OPENCV) is _NO_OPENCV
+    try:
+        yield
+    finally:
+        if placeholder:
+            del sys.modules["cv2"]
+        if chosen is None:
+            os.environ.pop("MUJOCO_GL", None)
+        else:
+            os.environ["MUJOCO_GL"] = chosen
+
+
+_NO_OPENCV = ModuleType("cv2")
