@@ -21,6 +21,8 @@ PULLED = 1.1
 
 class OpenDrawer(Motion):
     name = "open-drawer"
+    environment = "OpenDrawer"
+    horizon = 160
     subtasks = ("reach", "insert", "grasp", "pull")
     layout = {"to_handle": 3, "turn": 3, "finger_gap": 1, "opening": 1}  # noqa: RUF012
     sees = {  # noqa: RUF012

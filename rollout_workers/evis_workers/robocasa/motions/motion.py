@@ -25,6 +25,9 @@ class Motion(ABC):
     """A skill's senses in one scene. It reads the simulator's true state, in the fixture's axes."""
 
     name: ClassVar[str]
+    environment: ClassVar[str]
+    """The RoboCasa environment that it is taught in."""
+    horizon: ClassVar[int]
     subtasks: ClassVar[tuple[str, ...]]
     layout: ClassVar[dict[str, int]]
     sees: ClassVar[dict[str, tuple[str, ...]]]
@@ -54,6 +57,10 @@ class Motion(ABC):
     @abstractmethod
     def rule(self, subtask: int, state: dict[str, Array]) -> tuple[Array, bool]:
         """The expert's command in a sub-task, and whether that sub-task is over."""
+
+    def is_possible(self) -> bool:
+        """Whether the objects lie where the expert could get at them from some start."""
+        return True
 
     def expert(self) -> Expert:
         subtask, count = 0, len(self.subtasks)

@@ -50,8 +50,6 @@ def _sees(count: int) -> dict[str, tuple[str, ...]]:
 class Transfer(Motion):
     """Pick each object from above and put it down at its place."""
 
-    environment: str
-
     def __init__(self, scene: "BaseScene") -> None:
         super().__init__(scene)
         if scene.kitchen.setup.environment != self.environment:
@@ -126,6 +124,7 @@ class TakeCup(Transfer):
 
     name = "take-cup"
     environment = "ChooseMeasuringCup"
+    horizon = 240
     subtasks, layout, sees = _subtasks(1), _layout(1), _sees(1)
 
     def __init__(self, scene: "BaseScene") -> None:
@@ -140,12 +139,18 @@ class TakeCup(Transfer):
     def place(self, index: int) -> Array:
         return self._place
 
+    def is_possible(self) -> bool:
+        # Further back the cup stays under the counter; nearer a side, the hand does not fit.
+        across, back, _ = self.frame.local(self.bodies[0].xpos)
+        return bool(back < 0.28 and abs(across) < self.scene.fixture.size[0] / 2 - 0.16)
+
 
 class StowUtensils(Transfer):
     """Two utensils, from the counter into the drawer."""
 
     name = "stow-utensils"
     environment = "DrawerUtensilSort"
+    horizon = 400
     subtasks, layout, sees = _subtasks(2), _layout(2), _sees(2)
 
     def objects(self) -> list[str]:
@@ -153,3 +158,8 @@ class StowUtensils(Transfer):
 
     def place(self, index: int) -> Array:
         return self.handle() + np.array([0.06 * index - 0.03, 0.21, 0.1])
+
+    def is_possible(self) -> bool:
+        # The arm reaches no further over the counter.
+        places = [self.frame.local(body.xpos) for body in self.bodies]
+        return all(back < 0.3 and abs(across) < 0.3 for across, back, _ in places)
