@@ -18,8 +18,8 @@ _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 5.0
 
 
-class Stopped(Exception):
-    """The worker was told to stop while it waited."""
+class Stopped(BaseException):
+    """The worker was told to stop. Like Ctrl-C, this is no fault and is never reported as one."""
 
 
 class NotReady(EvisError):
@@ -58,19 +58,25 @@ def persist(
         failures += 1
 
 
-def unless_stopped(
-    call: Callable[[], Result], stop: threading.Event, undo: Callable[[Result], None]
-) -> Result:
-    """Make a slow call, leaving it behind on ``stop``. ``undo`` then gets its late result."""
+def in_background(call: Callable[[], Result]) -> Future[Result]:
+    """Make a call in a thread that, unlike an executor's, does not keep the process alive."""
     future: Future[Result] = Future()
 
     def make() -> None:
         try:
             future.set_result(call())
-        except Exception as error:
+        except BaseException as error:
             future.set_exception(error)
 
     threading.Thread(target=make, daemon=True).start()
+    return future
+
+
+def unless_stopped(
+    call: Callable[[], Result], stop: threading.Event, undo: Callable[[Result], None]
+) -> Result:
+    """Make a slow call, leaving it behind on ``stop``. ``undo`` then gets its late result."""
+    future = in_background(call)
     try:
         while not stop.is_set():
             if wait([future], timeout=0.1).done:

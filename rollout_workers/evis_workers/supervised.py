@@ -6,7 +6,8 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Self
@@ -16,7 +17,7 @@ import psutil
 from evis.errors import EvisError
 from evis.limits import MEBIBYTE
 from evis.models.workers import Lease, Report
-from evis_workers.patience import NotReady
+from evis_workers.patience import NotReady, Stopped
 from evis_workers.reports import attempt, explain
 
 _START_SECONDS = 600.0
@@ -34,7 +35,7 @@ class Supervised:
         deadline: Seconds after which a rollout is killed. Heartbeats show life, not progress.
         recycle: Rollouts after which the child is replaced, for leaks that RSS does not show.
         growth: Bytes that the child may grow after its first rollout before it is replaced.
-        environment: Variables for the child, where this process has not set them.
+        abort: Once it is set, the call in progress is killed and raises `Stopped`.
     """
 
     def __init__(
@@ -43,13 +44,13 @@ class Supervised:
         deadline: float,
         recycle: int,
         growth: int = 1024 * MEBIBYTE,
-        environment: Mapping[str, str] | None = None,
+        abort: threading.Event | None = None,
     ) -> None:
         self._build = build
         self._deadline = deadline
         self._recycle = recycle
         self._growth = growth
-        self._environment = environment or {}
+        self._abort = abort or threading.Event()
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
         self._rollouts = self._first_size = 0
 
@@ -89,7 +90,9 @@ class Supervised:
 
     def _start(self) -> tuple[subprocess.Popen[bytes], Connection]:
         ours, theirs = socket.socketpair()
-        environment = {**self._environment, **os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+        # Physics is single-threaded, and idle BLAS threads would spin on other workers' cores.
+        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ}
+        environment["PYTHONPATH"] = os.pathsep.join(sys.path)
         environment.pop("EVIS_TOKEN", None)
         with theirs:
             # In its own session Ctrl-C misses it, and what it starts can be killed with it.
@@ -116,11 +119,15 @@ class Supervised:
         process, connection = self._child or self._start()
         try:
             connection.send(request)
-            if not connection.poll(seconds):
-                raise ChildLost(
-                    f"The rollout was killed at its deadline of {seconds:g} s. "
-                    "If rollouts do take that long, raise --deadline."
-                )
+            deadline = time.monotonic() + seconds
+            while not connection.poll(0.1):
+                if self._abort.is_set():
+                    raise Stopped
+                if time.monotonic() > deadline:
+                    raise ChildLost(
+                        f"The rollout was killed at its deadline of {seconds:g} s. "
+                        "If rollouts do take that long, raise --deadline."
+                    )
             reply = connection.recv()
         except BaseException as error:
             self.close()

@@ -1,0 +1,79 @@
+"""What is checked before a RoboCasa worker leases, and by `evis doctor`."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal, NamedTuple
+
+from evis.client import Client
+from evis.errors import EvisError, Refused
+from evis_workers.choice import Chooser
+from evis_workers.options import DEADLINE_SECONDS, Options
+from evis_workers.simulation import Simulation
+from evis_workers.supervised import Supervised
+
+# Render contexts leak GPU memory, which RSS does not show.
+_ROLLOUTS_WITH_GL = 200
+_ROLLOUTS_WITHOUT_GL = 5000
+
+
+class Check(NamedTuple):
+    name: str
+    run: Callable[[], str]
+    needed: bool = True
+
+
+class Finding(NamedTuple):
+    check: str
+    status: Literal["ok", "note", "failed"]
+    detail: str
+
+
+def supervised_simulation(options: Options, abort: threading.Event | None = None) -> Supervised:
+    renders = options.policy or options.video
+    return Supervised(
+        # One session outlives the children, as RLDX-1's server never forgets any.
+        partial(Simulation, options, f"evis-{secrets.token_hex(8)}"),
+        options.deadline or DEADLINE_SECONDS,
+        options.recycle or (_ROLLOUTS_WITH_GL if renders else _ROLLOUTS_WITHOUT_GL),
+        abort=abort,
+    )
+
+
+def machine_checks(options: Options, child: Supervised) -> list[Check]:
+    renders = bool(options.policy or options.video)
+    checks = [
+        Check("simulator", partial(child.apply, Simulation.check_simulator)),
+        Check("assets", partial(child.apply, Simulation.check_assets)),
+        Check("rendering", partial(child.apply, Simulation.check_rendering), needed=renders),
+        Check("kitchen", partial(child.apply, Simulation.check_kitchen)),
+    ]
+    if options.policy:
+        checks.append(Check("policy", partial(child.apply, Simulation.check_policy)))
+    return checks
+
+
+def examine(options: Options, client: Client) -> Iterator[Finding]:
+    """Run the checks, going on past failures. A service that is yet to start is only a note."""
+
+    def check_service() -> str:
+        return f"{client.http.url} takes the token and has {sum(1 for _ in client.tasks())} tasks"
+
+    def check_tasks() -> str:
+        kind = child.apply(Simulation.try_policy).kind if options.policy else None
+        return ", ".join(Chooser(options, client, kind).tasks())
+
+    with supervised_simulation(options) as child:
+        for check in (
+            *machine_checks(options, child),
+            Check("service", check_service, needed=bool(options.tasks)),
+            Check("tasks", check_tasks, needed=bool(options.tasks)),
+        ):
+            try:
+                yield Finding(check.name, "ok", check.run())
+            except EvisError as error:
+                serious = check.needed or isinstance(error, Refused)
+                yield Finding(check.name, "failed" if serious else "note", str(error))
+                if check.name == "service":
+                    return

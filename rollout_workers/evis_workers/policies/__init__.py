@@ -1,0 +1,1 @@
+"""Camera policies for RoboCasa: behind their makers' servers, or as a Python function."""
