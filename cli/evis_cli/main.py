@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from evis.errors import EvisError
+from evis.errors import EvisError, describe
 
 
 class LazyGroup(click.Group):
@@ -30,6 +30,13 @@ class LazyGroup(click.Group):
             return super().invoke(ctx)
         except EvisError as error:
             raise click.ClickException(str(error)) from error
+        except ValueError as error:
+            # Imported this late because pydantic would double the time of `evis --help`.
+            from pydantic import ValidationError
+
+            if isinstance(error, ValidationError):
+                raise click.ClickException(describe(error.errors())) from error
+            raise
 
 
 @click.group(
@@ -44,6 +51,8 @@ class LazyGroup(click.Group):
         "export": "history:export",
         "collect": "collect:collect",
         "search": "search:search",
+        "resume": "search:resume",
+        "cancel": "search:cancel",
         "worker": "worker:worker",
         "doctor": "doctor:doctor",
         "costs": "costs:costs",

@@ -6,7 +6,9 @@ from itertools import islice
 from typing import Any, Self
 
 from evis import limits
+from evis.costs import CostCalls
 from evis.errors import NoAnswer, NotFound
+from evis.history import HistoryCalls
 from evis.models.base import Page
 from evis.models.rollouts import Rollout, RolloutBatch, RolloutRecord, Stored
 from evis.models.searches import (
@@ -26,7 +28,7 @@ from evis.transport import Model, Transport, path
 _POLL_SECONDS = 30.0
 
 
-class Client:
+class Client(HistoryCalls, CostCalls):
     """A connection to EVIS, found by EVIS_URL and EVIS_TOKEN unless they are given.
 
     Methods raise `Refused` when the service says no and `Unavailable` when it does not answer.

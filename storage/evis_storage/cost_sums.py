@@ -7,62 +7,15 @@ many rollouts, searches, contexts and workers there are.
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from functools import cache
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from sqlalchemy import (
-    BigInteger,
-    Boolean,
-    Column,
-    Connection,
-    Double,
-    Executable,
-    ForeignKey,
-    Index,
-    Table,
-    Text,
-    delete,
-    text,
-)
+from sqlalchemy import Connection, Executable, delete, text
 
-from evis_storage.schema import PURPOSES, _counter, metadata
-
-# Running sums of cost, which evis_storage.cost_sums keeps. `axis` is context, method, worker, day
-# or history, and `name` is the place on it. Imported history has rows of its own, which are not `spent`.
-cost_sums = Table(
-    "cost_sums",
-    metadata,
-    Column("axis", Text, primary_key=True),
-    Column("task_id", ForeignKey("tasks.id"), primary_key=True),
-    Column("name", Text, primary_key=True),
-    Column("spent", Boolean, primary_key=True),
-    *(_counter(kind, BigInteger) for kind in (*PURPOSES, "lost", "imported")),
-    *(_counter(f"{kind}_seconds", Double) for kind in (*PURPOSES, "lost", "imported")),
-    *(_counter(name, BigInteger) for name in ("successes", "failures", "infeasible")),
-    *(_counter(name, BigInteger) for name in ("accepted", "abstained")),
-    *(_counter(name, BigInteger) for name in ("finished_queries", "finished_budget")),
-    Index("ix_cost_sums_name", "axis", "name", "spent"),
-    sqlite_with_rowid=False,
-)
+from evis_storage.database import Record
+from evis_storage.schema import cost_sums
 
 IMPORTED = "imported"
 OUTCOME_COLUMNS = {"success": "successes", "failure": "failures", "infeasible": "infeasible"}
-
-
-class SearchRow(Protocol):
-    """What the sums need of a search. A row of `searches` will do."""
-
-    @property
-    def task_id(self) -> int: ...
-    @property
-    def context_id(self) -> int: ...
-    @property
-    def method(self) -> str: ...
-    @property
-    def status(self) -> str: ...
-    @property
-    def budget(self) -> int: ...
-    @property
-    def history_size(self) -> int: ...
 
 
 class History(NamedTuple):
@@ -77,7 +30,7 @@ class History(NamedTuple):
 
 def add_rollout(
     connection: Connection,
-    search: SearchRow,
+    search: Record,
     worker: str,
     purpose: str,
     outcome: str,
@@ -89,16 +42,17 @@ def add_rollout(
     count = 0 if is_dropped_start else 1
     amounts = {purpose: count, f"{purpose}_seconds": seconds, OUTCOME_COLUMNS[outcome]: 1}
     names = {"day": _day(at), "method": search.method, "worker": worker}
-    # A parallel trial that outlives its search was spent all the same.
-    if search.status in {"accepted", "abstained"} and purpose != "confirmation":
-        amounts["finished_queries"] = count
-        names["history"] = _history_band(search)
     _add(connection, search, names, amounts)
+    # A parallel trial that outlives its search takes back some of that search's saving.
+    if search.status in {"accepted", "abstained"} and purpose != "confirmation":
+        _add(
+            connection, search, _ending_names(search, search.ended_at), {"finished_queries": count}
+        )
 
 
 def add_lost(
     connection: Connection,
-    search: SearchRow,
+    search: Record,
     worker: str,
     seconds: float,
     at: datetime,
@@ -110,12 +64,11 @@ def add_lost(
 
 
 def add_ending(
-    connection: Connection, search: SearchRow, status: str, queries: int, at: datetime
+    connection: Connection, search: Record, status: str, queries: int, at: datetime
 ) -> None:
     """Count a search that has just become "accepted" or "abstained"."""
-    names = {"day": _day(at), "method": search.method, "history": _history_band(search)}
     amounts = {status: 1, "finished_queries": queries, "finished_budget": search.budget}
-    _add(connection, search, names, amounts)
+    _add(connection, search, _ending_names(search, at), amounts)
 
 
 def add_history(
@@ -148,14 +101,15 @@ def _day(moment: datetime) -> str:
     return moment.astimezone(UTC).date().isoformat()
 
 
-def _history_band(search: SearchRow) -> str:
-    """The method, and the power of two that the search's history stayed below."""
-    return f"{search.method} {search.history_size.bit_length():02}"
+def _ending_names(search: Record, ended_at: datetime) -> dict[str, str]:
+    # A history band is named by the power of two that the search's history stayed below.
+    band = f"{search.method} {search.history_size.bit_length():02}"
+    return {"day": _day(ended_at), "method": search.method, "history": band}
 
 
 def _add(
     connection: Connection,
-    search: SearchRow,
+    search: Record,
     names: Mapping[str, str],
     amounts: Mapping[str, float],
 ) -> None:

@@ -9,7 +9,6 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
-    Date,
     DateTime,
     Dialect,
     Double,
@@ -149,12 +148,15 @@ imports = Table(
     _required("name", Text),
     _required("digest", Text),
     _required("summary", Json),
+    _required("marks", Json),
+    _required("fingerprints", LargeBinary),
     _required("created_at", Moment),
-    UniqueConstraint("task_id", "digest"),
+    Index("ix_imports_task", "task_id"),
     sqlite_autoincrement=True,
 )
 
-# A collection of history is dispatched as a search is, under the method "collect".
+# A collection of history is dispatched as a search is, under the method "collect". Its
+# budget is its number of poses.
 searches = Table(
     "searches",
     metadata,
@@ -180,6 +182,7 @@ searches = Table(
     Column("best_guess", Json),
     Column("evidence", Json),
     _counter("trial_count"),
+    _counter("history_rollouts"),
     _counter("discovery_queries"),
     _counter("qualification_queries"),
     _counter("confirmation_rollouts"),
@@ -258,7 +261,8 @@ rollouts = Table(
     _required("purpose", Text),
     Column("source", Text),
     _reference("search_id", "searches", nullable=True),
-    _reference("import_id", "imports", nullable=True),
+    # No foreign key: PostgreSQL would run a trigger for each row of a large import.
+    Column("import_id", BigInteger),
     Column("total_seconds", Double),
     Column("reset_seconds", Double),
     Column("policy_seconds", Double),
@@ -284,22 +288,21 @@ videos = Table(
     _required("mp4", LargeBinary),
 )
 
-# Running sums, written with each rollout and each lost lease, so that no view scans either.
-# History that ran outside EVIS has the purpose "imported", and an empty method and worker.
-ledger = Table(
-    "ledger",
+# Running sums of cost, which evis_storage.cost_sums keeps. `axis` is context, method, worker, day
+# or history, and `name` is the place on it. Imported history has rows of its own, which
+# are not `spent`.
+cost_sums = Table(
+    "cost_sums",
     metadata,
+    Column("axis", Text, primary_key=True),
     Column("task_id", ForeignKey("tasks.id"), primary_key=True),
-    Column("context_id", ForeignKey("contexts.id"), primary_key=True),
-    Column("day", Date, primary_key=True),
-    Column("method", Text, primary_key=True),
-    Column("worker", Text, primary_key=True),
-    Column("purpose", Text, primary_key=True),
-    _counter("successes", BigInteger),
-    _counter("failures", BigInteger),
-    _counter("infeasible", BigInteger),
-    _counter("lost", BigInteger),
-    _counter("seconds", Double),
-    _one_of("purpose", *PURPOSES, "imported", "lost"),
-    Index("ix_ledger_context", "context_id"),
+    Column("name", Text, primary_key=True),
+    Column("spent", Boolean, primary_key=True),
+    *(_counter(kind, BigInteger) for kind in (*PURPOSES, "lost", "imported")),
+    *(_counter(f"{kind}_seconds", Double) for kind in (*PURPOSES, "lost", "imported")),
+    *(_counter(name, BigInteger) for name in ("successes", "failures", "infeasible")),
+    *(_counter(name, BigInteger) for name in ("accepted", "abstained")),
+    *(_counter(name, BigInteger) for name in ("finished_queries", "finished_budget")),
+    Index("ix_cost_sums_name", "axis", "name", "spent"),
+    sqlite_with_rowid=False,
 )

@@ -12,13 +12,13 @@ from evis import limits
 class Request(BaseModel):
     """What a user sends. An unknown field is refused, since it is most likely a slip."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Reply(BaseModel):
     """What the service sends. Unknown fields are dropped, so that it can be the newer side."""
 
-    model_config = ConfigDict(extra="ignore", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
 
 
 def check_name(name: str) -> str:
@@ -54,7 +54,10 @@ def _check_nesting(value: JsonValue, depth: int) -> None:
 
 def _check_settings(settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
     _check_nesting(settings, 1)
-    if len(json.dumps(settings, allow_nan=False)) > limits.SETTINGS_BYTES:
+    if (
+        len(json.dumps(settings, allow_nan=False, ensure_ascii=False).encode())
+        > limits.SETTINGS_BYTES
+    ):
         raise ValueError(f"larger than {limits.SETTINGS_BYTES} bytes as JSON")
     return settings
 

@@ -59,7 +59,7 @@ class RolloutRecord(Observations):
 
 
 class RolloutBatch(Request):
-    rollouts: list[RolloutRecord] = Field(max_length=limits.BATCH)
+    rollouts: list[RolloutRecord] = Field(max_length=limits.BATCH, fail_fast=True)
     keep_out_of_range: bool = Field(False, description="Store starts outside the task's range.")
 
 

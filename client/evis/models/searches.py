@@ -159,7 +159,7 @@ class Expectation(Reply):
 
 
 class CollectionRequest(Request):
-    """Record history: run the first of the task's candidates, which fill its space evenly."""
+    """Record history: run poses that fill the task's space evenly."""
 
     task: Name
     context: Name
@@ -189,3 +189,7 @@ class Collection(Reply):
     done: int
     successes: int
     revision: int
+
+    @property
+    def settled(self) -> bool:
+        return self.status != "running"

@@ -17,7 +17,7 @@ class Dimension(Request):
 
     @model_validator(mode="after")
     def _has_width(self) -> Self:
-        if self.low >= self.high:
+        if self.high - self.low < 1 / limits.MAGNITUDE:
             raise ValueError(f"{self.name}: low ({self.low}) must be below high ({self.high})")
         return self
 

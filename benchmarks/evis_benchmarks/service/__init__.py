@@ -1,0 +1,1 @@
+"""evis bench service: the service beside Optuna, and under load."""

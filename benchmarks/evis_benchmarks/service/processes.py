@@ -1,0 +1,148 @@
+"""A throwaway PostgreSQL and `evis serve`, as processes on loopback. The tests use them too."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+import psutil
+import psycopg
+
+from evis import Client, EvisError, Unavailable
+
+_START_SECONDS = 120
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def wait_until_up(process: subprocess.Popen[bytes], answers: Callable[[], bool], log: Path) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while not answers():
+        if process.poll() is not None or time.monotonic() > deadline:
+            raise EvisError(f"{process.args!r} did not start:\n{log.read_text()[-2000:]}")
+        time.sleep(0.05)
+
+
+def postgres_programs() -> Path | None:
+    """The folder of initdb and postgres: on PATH, or where Debian keeps it."""
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    return Path(found).resolve().parent if found else None
+
+
+class Postgres:
+    """A server with PostgreSQL's default durability, in a temporary folder."""
+
+    def __init__(self) -> None:
+        programs = postgres_programs()
+        if programs is None:
+            raise EvisError("PostgreSQL's initdb is not on PATH. Install the PostgreSQL server.")
+        self.programs = programs
+        self._folder = Path(tempfile.mkdtemp(prefix="evis-postgres-"))
+        self._log = self._folder / "log"
+        self._password = secrets.token_hex(16)
+        self._port = free_port()
+        (self._folder / "password").write_text(self._password)
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        options = ("--no-sync", "--username=evis", "--pwfile=password", "--auth=password")
+        self._spawn("initdb", *options, "--encoding=UTF8", "--locale=C", "data").wait()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+        shutil.rmtree(self._folder)
+
+    def url(self, database: str = "postgres") -> str:
+        return f"postgresql://evis:{self._password}@127.0.0.1:{self._port}/{database}"
+
+    def new_database(self) -> str:
+        name = f"evis_{secrets.token_hex(6)}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}".encode())
+        return self.url(name)
+
+    def start(self) -> None:
+        address = ("-h", "127.0.0.1", "-p", str(self._port), "-k", "")
+        self._process = self._spawn("postgres", "-D", "data", *address)
+        wait_until_up(self._process, self._answers, self._log)
+
+    def kill(self) -> None:
+        """Stop at once with no checkpoint, so that the next start is a crash recovery."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+
+    def _spawn(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
+        with self._log.open("ab") as log:
+            command = [str(self.programs / program), *arguments]
+            return subprocess.Popen(
+                command, cwd=self._folder, user=self._user, stdout=log, stderr=log
+            )
+
+    def _answers(self) -> bool:
+        try:
+            psycopg.connect(self.url()).close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+
+class ServiceProcess:
+    """`evis serve`, which can be killed and started again on the same port."""
+
+    def __init__(self, database_url: str, folder: Path, *options: str, token: str = "") -> None:
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        self.token = token or secrets.token_hex(16)
+        self.log = folder / f"service-{port}.log"
+        self._command = [sys.executable, "-m", "evis_cli", "serve", f"--port={port}", *options]
+        self._settings = {"EVIS_TOKEN": self.token, "EVIS_DATABASE_URL": database_url}
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    def client(self) -> Client:
+        return Client(self.url, self.token)
+
+    def start(self) -> None:
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                self._command, env=os.environ | self._settings, stdout=log, stderr=log
+            )
+        wait_until_up(self.process, self._answers, self.log)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def cpu_seconds(self) -> float:
+        times = psutil.Process(self.process.pid).cpu_times()
+        return times.user + times.system
+
+    def _answers(self) -> bool:
+        try:
+            self.client().http.send("GET", "/healthz")
+        except Unavailable:
+            return False
+        return True

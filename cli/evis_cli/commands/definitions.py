@@ -1,0 +1,98 @@
+"""evis task and evis context."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+import evis
+
+
+@click.group()
+def task() -> None:
+    """Define and show tasks."""
+
+
+@task.command("add")
+@click.argument("source", metavar="FILE")
+@click.option("--name", help="Another name than the file gives.")
+def add_task(source: str, name: str | None) -> None:
+    """Create or update a task from a YAML or TOML FILE."""
+    definition = evis.read_task(Path(source))
+    stored = evis.Client().put_task(name or definition.name, definition)
+    click.echo(f"Stored task {stored.name}.")
+
+
+@task.command("list")
+def list_tasks() -> None:
+    """Show each task's name, policy and dimensions."""
+    for each in evis.Client().tasks():
+        click.echo(f"{each.name}\t{each.policy}\t{', '.join(axis.name for axis in each.space)}")
+
+
+@task.command("show")
+@click.argument("name")
+def show_task(name: str) -> None:
+    """Print a task as YAML that `evis task add` reads."""
+    import yaml
+
+    fields = evis.Client().task(name).model_dump(exclude_defaults=True)
+    click.echo(
+        yaml.safe_dump({"name": name} | fields, sort_keys=False, allow_unicode=True), nl=False
+    )
+
+
+def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:
+    """KEY=VALUE options, where a value is JSON if it can be and otherwise text."""
+    pairs: dict[str, Any] = {}
+    for pair in given:
+        key, equals, pairs[key] = pair.partition("=")
+        if not equals:
+            raise click.BadParameter(f"{pair!r} is not KEY=VALUE")
+        with suppress(ValueError):
+            pairs[key] = json.loads(pairs[key])
+    return pairs
+
+
+@click.group()
+def context() -> None:
+    """Define and show contexts."""
+
+
+@context.command("add")
+@click.argument("name")
+@click.option(
+    "-a",
+    "--attribute",
+    "attributes",
+    multiple=True,
+    callback=_pairs,
+    metavar="KEY=VALUE",
+    help="What a worker needs to build it, such as layout=7.",
+)
+@click.option(
+    "-f",
+    "--feature",
+    "features",
+    multiple=True,
+    callback=_pairs,
+    metavar="KEY=NUMBER",
+    help="A number for finding similar contexts, such as drawer_width=0.5.",
+)
+def add_context(name: str, attributes: dict[str, Any], features: dict[str, Any]) -> None:
+    """Create a context, or add to its attributes and features."""
+    client = evis.Client()
+    with suppress(evis.NotFound):
+        old = client.context(name)
+        attributes, features = old.attributes | attributes, old.features | features
+    client.put_context(name, evis.ContextSpec(attributes=attributes, features=features))
+    click.echo(f"Stored context {name}.")
+
+
+@context.command("list")
+def list_contexts() -> None:
+    """Show each context's name, attributes and features."""
+    for each in evis.Client().contexts():
+        click.echo(f"{each.name}\t{json.dumps(each.attributes)}\t{json.dumps(each.features)}")

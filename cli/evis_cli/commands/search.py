@@ -1,0 +1,110 @@
+"""evis search, and the commands that steer one that has started."""
+
+import re
+from typing import Any, NoReturn
+
+import click
+
+import evis
+from evis_cli import options, targets
+
+_EXIT_CODES = "Exits with 0 if all were accepted, 3 if any abstained, and 1 if anything broke."
+
+
+def _qualification(rule: str, certify: float | None, confidence: float) -> dict[str, Any] | None:
+    if certify is not None:
+        return {"success_rate": certify, "confidence": confidence}
+    if rule == "none":
+        return None
+    if (match := re.fullmatch(r"(\d{1,9})(?:-of-|/)(\d{1,9})", rule)) is None:
+        raise click.ClickException(f"--qualification is like 5-of-6, or none, not {rule!r}.")
+    return {"m": int(match[1]), "n": int(match[2])}
+
+
+@click.command(epilog=_EXIT_CODES)
+@targets.target_options
+@click.option("--budget", type=int, help="Most queries in each context.  [default: 20 for 5-of-6]")
+@click.option("--qualification", "rule", default="5-of-6", help="M-of-N fresh trials, or none.")
+@click.option("--certify", type=float, metavar="RATE", help="Certify this success rate instead.")
+@click.option("--confidence", type=float, default=0.95, help="Of a certificate.")
+@click.option("--method", default="evis-bayes", help="Or evis, evis-fixed, history-reuse or sobol.")
+@click.option("--history", multiple=True, help="Learn only from these contexts or patterns.")
+@click.option("--seed", type=int, default=0)
+@click.option("--parallelism", type=int, default=1, help="Above 1, runs trials it may not need.")
+@click.option("--confirmations", type=int, default=0, help="Rollouts of the answer afterwards.")
+@click.option("--no-wait", is_flag=True, help="Start the searches, print their ids and return.")
+@options.as_json
+def search(
+    task: str,
+    contexts: tuple[str, ...],
+    more_contexts: tuple[str, ...],
+    rule: str,
+    certify: float | None,
+    confidence: float,
+    history: tuple[str, ...],
+    no_wait: bool,
+    as_json: bool,
+    **request: Any,
+) -> None:
+    """Find a reliable start in each of CONTEXTS.
+
+    CONTEXTS are names or patterns such as 'kitchen-*'. With --json, each search is one line.
+    """
+    request["qualification"] = _qualification(rule, certify, confidence)
+    client = evis.Client()
+    definition = targets.find_task(client, task)
+    names = targets.find_contexts(client, contexts + more_contexts)
+    if history:
+        request["history"] = targets.find_contexts(client, history)
+    started = [client.start_search(definition.name, name, **request) for name in names]
+    if no_wait:
+        for each in started:
+            click.echo(each.model_dump_json() if as_json else each.id)
+        return
+    _see_through(client, definition, started, as_json)
+
+
+@click.command(epilog=_EXIT_CODES)
+@click.argument("search_id", type=int)
+@options.as_json
+def resume(search_id: int, as_json: bool) -> None:
+    """Go on with a paused search, or watch a running one."""
+    client = evis.Client()
+    found = client.search(search_id)
+    if found.status == "paused":
+        found = client.resume(search_id)
+    _see_through(client, client.task(found.task), [found], as_json)
+
+
+@click.command()
+@click.argument("search_ids", type=int, nargs=-1, required=True)
+def cancel(search_ids: tuple[int, ...]) -> None:
+    """Stop searches. What they have run stays as history."""
+    client = evis.Client()
+    for search_id in search_ids:
+        click.echo(f"Search {search_id} is {client.cancel(search_id).status}.")
+
+
+def _see_through(
+    client: "evis.Client", task: "evis.Task", started: list["evis.Search"], as_json: bool
+) -> NoReturn:
+    from tqdm import tqdm
+
+    from evis_cli import narration
+
+    if not all(each.settled for each in started):
+        targets.warn_if_unserved(client, task.name)
+    ended = []
+    try:
+        for each in tqdm(started, unit="search", disable=len(started) == 1):
+            if len(started) == 1:
+                for line in narration.queries(task, client.follow(each.id)):
+                    click.echo(line, err=True)
+            ended.append(client.wait(each.id))
+    except KeyboardInterrupt:
+        running = " ".join(str(each.id) for each in started[len(ended) :])
+        click.echo(f"\nStill running. To stop: evis cancel {running}", err=True)
+        raise
+    for each in ended:
+        click.echo(each.model_dump_json() if as_json else narration.result(task, each))
+    raise SystemExit(narration.exit_code(ended))

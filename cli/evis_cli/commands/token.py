@@ -1,0 +1,38 @@
+"""evis token."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+import evis
+
+if TYPE_CHECKING:
+    from evis.models.tokens import Role
+
+
+@click.group()
+def token() -> None:
+    """Make, list and revoke access tokens."""
+
+
+@token.command()
+@click.argument("name")
+@click.option("--role", type=click.Choice(["admin", "worker", "read-only"]), required=True)
+def create(name: str, role: "Role") -> None:
+    """Make a token and print it. It cannot be shown again."""
+    click.echo(evis.Client().create_token(name, role).token)
+
+
+@token.command("list")
+def list_tokens() -> None:
+    """Show each valid token's name, role and date."""
+    for each in evis.Client().tokens():
+        click.echo(f"{each.name}\t{each.role}\t{each.created_at:%Y-%m-%d}")
+
+
+@token.command()
+@click.argument("name")
+def revoke(name: str) -> None:
+    """Stop a token from working, at once."""
+    evis.Client().revoke_token(name)
+    click.echo(f"Revoked {name}.")

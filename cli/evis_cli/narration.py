@@ -1,0 +1,79 @@
+"""A search in words, for a person at a terminal."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import click
+
+from evis.models.searches import Search, Trial
+from evis.models.tasks import Task
+
+ACCEPTED, BROKEN, ABSTAINED = 0, 1, 3
+
+_COLOURS = {"success": "green", "failure": "red", "infeasible": "yellow"}
+
+
+def exit_code(searches: Iterable[Search]) -> int:
+    statuses = {search.status for search in searches}
+    if statuses - {"accepted", "abstained"}:
+        return BROKEN
+    return ABSTAINED if "abstained" in statuses else ACCEPTED
+
+
+def pose(task: Task, configuration: Mapping[str, float], digits: str = "+.3f") -> str:
+    return "  ".join(
+        f"{axis.name} {configuration[axis.name]:{digits}} {axis.unit}".rstrip()
+        for axis in task.space
+    )
+
+
+def _line(task: Task, trial: Trial, left: int) -> str:
+    outcome = click.style(f"{trial.outcome:<10}", fg=_COLOURS[str(trial.outcome)])
+    line = f"{trial.purpose:<13}  {pose(task, trial.configuration)}  {outcome}  {left:>3} left"
+    if trial.outcome == "failure" and len(task.stages) > 1 and trial.stages_completed is not None:
+        line += f"  in {task.stages[trial.stages_completed]}"
+    return line
+
+
+def queries(task: Task, updates: Iterable[Search]) -> Iterator[str]:
+    """A line for each finished trial of one search, in the order issued."""
+    shown = spent = 0
+    for search in updates:
+        for trial in search.trials[shown:]:
+            if trial.state in {"queued", "leased"} and not search.settled:
+                break
+            shown += 1
+            if trial.outcome is not None:
+                is_free = trial.purpose == "discovery" and trial.outcome == "infeasible"
+                spent += not is_free and trial.purpose != "confirmation"
+                yield _line(task, trial, search.budget - spent)
+
+
+def result(task: Task, search: Search) -> str:
+    """The answer with its evidence and cost, or why there is none."""
+    lines = {}
+    if search.configuration is not None and (evidence := search.evidence) is not None:
+        lines["Start"] = pose(task, search.configuration, "g")
+        lines["Evidence"] = (
+            f"{evidence.successes} of {evidence.trials} fresh trials; success is "
+            f"{'certified ' * evidence.certified}at least {evidence.lower_bound:.2f} "
+            f"at {evidence.confidence * 100:g}% confidence"
+            if evidence.trials
+            else "none: qualification was off"
+        )
+    if search.confirmation.trials:
+        lines["Confirmed"] = f"{search.confirmation.successes} of {search.confirmation.trials}"
+    if search.reason:
+        lines["Reason"] = "".join(c if c.isprintable() else " " for c in search.reason)
+    if search.unqualified_best_guess:
+        lines["Best guess"] = f"{pose(task, search.unqualified_best_guess, 'g')} (not qualified)"
+    if search.status == "paused":
+        lines["Next"] = f"mend the worker, then run `evis resume {search.id}`"
+    cost = search.cost
+    lines["Cost"] = (
+        f"{search.queries} of {search.budget} queries ({cost.discovery} discovery, "
+        f"{cost.qualification} qualification), {cost.seconds:.1f} s of rollouts"
+        + (f", {cost.infeasible} infeasible at no query" if cost.infeasible else "")
+        + (f", {cost.lost} lost" if cost.lost else "")
+    )
+    heading = click.style(f"{search.context}: {search.status} (search {search.id})", bold=True)
+    return "\n".join([heading, *(f"  {label:<10}  {text}" for label, text in lines.items())])

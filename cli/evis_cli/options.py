@@ -1,0 +1,12 @@
+"""Options that several commands share."""
+
+import click
+
+database_url = click.option(
+    "--database-url",
+    envvar="EVIS_DATABASE_URL",
+    show_envvar=True,
+    default="sqlite:///evis.db",
+    help="An SQLite file, or postgresql://user@host/database.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON alone.")

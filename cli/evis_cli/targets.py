@@ -1,0 +1,53 @@
+"""Which task and contexts a command is for."""
+
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+import evis
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_TASK_FILES = {".yaml", ".yml", ".toml"}
+
+
+def target_options(command: Command) -> Command:
+    """Adds --task, and contexts as arguments or as --context."""
+    for decorate in (
+        click.option("-c", "--context", "more_contexts", multiple=True, help="As in CONTEXTS."),
+        click.option("-t", "--task", required=True, help="A task's name, or a task file to store."),
+        click.argument("contexts", nargs=-1),
+    ):
+        command = decorate(command)
+    return command
+
+
+def find_task(client: "evis.Client", given: str) -> "evis.Task":
+    if Path(given).suffix.lower() in _TASK_FILES:
+        definition = evis.read_task(given)
+        return client.put_task(definition.name, definition)
+    return client.task(given)
+
+
+def find_contexts(client: "evis.Client", patterns: Sequence[str]) -> list[str]:
+    """The contexts that the names or patterns stand for. All are checked before any is used."""
+    if not patterns:
+        raise click.ClickException("Name at least one context.")
+    known = dict.fromkeys(context.name for context in client.contexts())
+    chosen = []
+    for pattern in patterns:
+        matches = [pattern] if pattern in known else [n for n in known if fnmatchcase(n, pattern)]
+        if not matches:
+            raise click.ClickException(
+                f"There is no context {pattern!r}. Check the name, or use `evis context add`."
+            )
+        chosen += matches
+    return list(dict.fromkeys(chosen))
+
+
+def warn_if_unserved(client: "evis.Client", task: str) -> None:
+    if not any(task in each.tasks and each.health != "silent" for each in client.workers()):
+        click.echo(f"No worker runs {task} yet: waiting for one. See `evis worker -h`.", err=True)

@@ -1,0 +1,96 @@
+"""Who is calling, and what each role may do."""
+
+import hashlib
+import os
+import re
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from fastapi import Depends, Request
+
+from evis import credentials
+from evis.errors import EvisError
+from evis.models.tokens import NewToken, Role, TokenRequest
+from evis_service import clock, refusals
+from evis_storage import tokens
+from evis_storage.database import Database
+
+# Each is matched against "METHOD path". What is not listed is refused.
+# The public pages are the same for every installation: their data comes from calls with a token.
+PUBLIC = re.compile(r"(GET|HEAD) (/healthz|/|/dashboard/.*|/docs|/openapi\.json)")
+PERMITTED: dict[Role, re.Pattern[str]] = {
+    "admin": re.compile(r".*", re.DOTALL),
+    "read-only": re.compile(r"(GET|HEAD) (?!/v1/tokens).*"),
+    "worker": re.compile(
+        r"GET /v1/(tasks|contexts)(/[^/]+)?"
+        r"|POST /v1/workers(/[^/]+/lease)?"
+        r"|POST /v1/leases/[^/]+/(heartbeat|report|release)"
+        r"|PUT /v1/leases/[^/]+/video"
+    ),
+}
+
+
+class Caller(NamedTuple):
+    role: Role
+    # None for the admin token that the service was started with.
+    token_id: int | None
+
+
+async def _caller_of(request: Request) -> Caller:
+    caller: Caller = request.scope["evis.caller"]
+    return caller
+
+
+CurrentCaller = Annotated[Caller, Depends(_caller_of)]
+
+
+def digest(token: bytes) -> str:
+    # Tokens are 256 random bits, so a slow password hash would add nothing.
+    return hashlib.sha256(token).hexdigest()
+
+
+def _new_token() -> str:
+    return f"evis_{secrets.token_urlsafe(32)}"
+
+
+def look_up(database: Database, token: bytes) -> Caller | None:
+    with database.read() as connection:
+        row = tokens.with_digest(connection, digest(token))
+    return None if row is None else Caller(row.role, row.id)
+
+
+def create_token(database: Database, request: TokenRequest) -> NewToken:
+    token, now = _new_token(), clock.now()
+    with database.write() as connection:
+        stored = {"digest": digest(token.encode()), "created_at": now}
+        if not tokens.create(connection, **request.model_dump(), **stored):
+            raise refusals.conflict(f"A token is named {request.name!r}. Revoke it, or rename.")
+    return NewToken(**request.model_dump(), token=token, created_at=now)
+
+
+def revoke_token(database: Database, name: str) -> None:
+    with database.write() as connection:
+        if not tokens.revoke(connection, name, clock.now()):
+            raise refusals.unknown("token", name)
+
+
+def admin_token() -> str:
+    """EVIS_TOKEN, or else the one saved for the local CLI, which the first start makes."""
+    if token := os.environ.get("EVIS_TOKEN", "").strip():
+        return token
+    file = credentials.token_file()
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # The draft is private from the start, and of two first starts only one can link it.
+        with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft:
+            draft.write(_new_token())
+            draft.flush()
+            os.fsync(draft.fileno())
+            with suppress(FileExistsError):
+                file.hardlink_to(Path(draft.name))
+    if not (token := file.read_text().strip()):
+        raise EvisError(f"{file} is empty. Delete it to get a new token, or set EVIS_TOKEN.")
+    return token

@@ -1,0 +1,7 @@
+"""The service's one source of time."""
+
+from datetime import UTC, datetime
+
+
+def now() -> datetime:
+    return datetime.now(UTC)

@@ -1,0 +1,114 @@
+"""Store rollouts that ran outside EVIS, and show stored ones."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_core import from_json, to_json
+from sqlalchemy import Connection
+
+from evis.models.rollouts import Observations, Provenance, Rollout, RolloutBatch, Timings
+from evis.models.tasks import coordinates
+from evis_service import catalog, clock, refusals
+from evis_storage import cost_sums, rollouts
+from evis_storage.database import Record
+
+
+def stages_completed(outcome: str, reported: int | None, stages: int) -> int | None:
+    """The count to store: the reported one, or what the outcome implies.
+
+    Raises:
+        ValueError: if the two contradict each other.
+    """
+    if outcome == "success":
+        possible = range(stages, stages + 1)
+    else:
+        possible = range(stages if outcome == "failure" else 1)
+    if reported is None:
+        return possible[0] if len(possible) == 1 else None
+    if reported not in possible:
+        expected = possible[0] if len(possible) == 1 else f"0 to {possible[-1]}"
+        raise ValueError(
+            f"has the outcome {outcome} with stages_completed {reported}, "
+            f"where a task of {stages} stage(s) needs {expected}"
+        )
+    return reported
+
+
+def observed_columns(seen: Observations) -> dict[str, Any]:
+    """The columns of `rollouts` for timings and provenance."""
+    timings = {f"{part}_seconds": seconds for part, seconds in vars(seen.timings).items()}
+    return timings | vars(seen.provenance)
+
+
+def add_batch(connection: Connection, batch: RolloutBatch) -> int:
+    # Sorted, so that two batches take their tasks' locks in one order.
+    names = sorted({record.task for record in batch.rollouts})
+    tasks = {name: catalog.locked_task(connection, name) for name in names}
+    spaces = {name: catalog.space_of(task) for name, task in tasks.items()}
+    context_ids = catalog.context_ids(connection, [record.context for record in batch.rollouts])
+    stored = []
+    sums: dict[int, dict[int, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+    seconds: dict[tuple[int, int], float] = defaultdict(float)
+    for index, record in enumerate(batch.rollouts):
+        task, context_id = tasks[record.task], context_ids[record.context]
+        try:
+            point = coordinates(
+                spaces[record.task], record.configuration, bounded=not batch.keep_out_of_range
+            )
+            completed = stages_completed(record.outcome, record.stages_completed, len(task.stages))
+            if record.provenance.policy not in {None, task.policy}:
+                raise ValueError(f"ran {record.provenance.policy!r}, not {task.policy!r}")
+        except ValueError as error:
+            raise refusals.invalid(f"Rollout {index} {error}. Nothing was stored.") from None
+        stored.append(
+            {
+                "task_id": task.id,
+                "context_id": context_id,
+                "coordinates": to_json(point).decode(),
+                "outcome": record.outcome,
+                "stages_completed": completed,
+                "seed": record.seed,
+                "achieved": to_json(record.achieved).decode() if record.achieved else None,
+                "source": record.source,
+                **observed_columns(record),
+            }
+        )
+        sums[task.id][context_id][record.outcome] += 1
+        seconds[task.id, context_id] += record.timings.total or 0
+    if stored:
+        values = (tuple(row.values()) for row in stored)
+        rollouts.add_history(connection, list(stored[0]), values, clock.now())
+    for task_id, by_context in sums.items():
+        totals = [
+            cost_sums.History(
+                key, count["success"], count["failure"], count["infeasible"], seconds[task_id, key]
+            )
+            for key, count in by_context.items()
+        ]
+        cost_sums.add_history(connection, task_id, totals)
+    return len(stored)
+
+
+def show(connection: Connection, stored: Sequence[Record]) -> list[Rollout]:
+    spaces = rollouts.spaces(connection, {row.task_id for row in stored})
+    return [_show(row._mapping, *spaces[row.task_id]) for row in stored]
+
+
+def _show(row: Any, task: str, dimensions: list[str]) -> Rollout:
+    return Rollout.model_construct(
+        task=task,
+        configuration=dict(zip(dimensions, from_json(row["coordinates"]), strict=True)),
+        search=row["search_id"],
+        timings=Timings(**{part: row[f"{part}_seconds"] for part in _TIMINGS}),
+        provenance=Provenance.model_construct(**{name: row[name] for name in _PROVENANCE}),
+        **{name: row[name] for name in _AS_STORED},
+    )
+
+
+_TIMINGS = tuple(Timings.model_fields)
+_PROVENANCE = tuple(Provenance.model_fields)
+_AS_STORED = (
+    *("id", "context", "outcome", "stages_completed", "achieved"),
+    *("seed", "source", "purpose", "created_at"),
+)

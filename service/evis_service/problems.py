@@ -1,0 +1,46 @@
+"""Turn every refusal and outage into a status with one `detail` that names the cause."""
+
+import json
+import logging
+from collections.abc import Mapping
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from evis.errors import Refused, describe
+from evis_storage.database import OUTAGES
+
+_LONGEST_DETAIL = 2000
+
+log = logging.getLogger(__name__)
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    if status in {429, 503}:
+        headers = {"Retry-After": "1"}
+    body = json.dumps({"detail": detail[:_LONGEST_DETAIL]})
+    return Response(body, status, headers, media_type="application/json")
+
+
+def outage(error: Exception) -> Response:
+    cause = str(getattr(error, "orig", error)).partition("\n")[0]
+    log.error(cause, extra={"action": "database-unavailable"})
+    return problem(503, "The database is down, full or busy. Try again; the log has the cause.")
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, Refused):
+        return problem(error.status, str(error))
+    if isinstance(error, HTTPException):
+        return problem(error.status_code, error.detail, error.headers)
+    if not isinstance(error, RequestValidationError):
+        return outage(error)
+    if isinstance(error.body, bytes):
+        return problem(422, "Send the body as JSON, with Content-Type: application/json.")
+    return problem(422, describe(error.errors()) or "The request is not valid.")
+
+
+def install(app: FastAPI) -> None:
+    for kind in (Refused, HTTPException, RequestValidationError, *OUTAGES):
+        app.add_exception_handler(kind, _explain)

@@ -1,0 +1,1 @@
+"""The HTTP routes. They check parameters, choose a lane and wait; the logic is outside."""

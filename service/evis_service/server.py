@@ -1,0 +1,77 @@
+"""Run the application under uvicorn."""
+
+import gc
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from threadpoolctl import threadpool_limits
+
+import evis_migrations
+from evis.errors import EvisError
+from evis_service.app import create_app
+from evis_service.settings import Settings
+from evis_service.state import Service
+
+_SHUTDOWN_SECONDS = 30
+# Longer than a proxy's usual 60 s, so that the side which reuses a connection also closes it.
+_KEEP_ALIVE_SECONDS = 75
+
+log = logging.getLogger(__name__)
+
+
+class Server(uvicorn.Server):
+    """A service with its schema ready and its port bound. Port 0 takes any free one."""
+
+    def __init__(self, settings: Settings, host: str, port: int) -> None:
+        self._service = Service(settings)
+        evis_migrations.prepare(self._service.database)
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            self._socket = socket.create_server((host, port), family=family, backlog=4096)
+        except OSError as error:
+            raise EvisError(
+                f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
+            ) from None
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}"
+        super().__init__(
+            uvicorn.Config(
+                create_app(self._service),
+                ws="none",
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                proxy_headers=False,
+                backlog=4096,
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+            )
+        )
+
+    def serve_forever(self) -> None:
+        """Until SIGTERM or SIGINT, after which it finishes the requests in hand."""
+        # The matrices are small: BLAS threads would only spin against the request threads.
+        threadpool_limits(1)
+        # Spares each later collection a walk over everything that start-up made.
+        gc.freeze()
+        log.info(f"Serving on {self.url}", extra={"action": "start", "url": self.url})
+        self.run(sockets=[self._socket])
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        """Serve from a thread of this process while the block runs."""
+        thread = threading.Thread(target=self.run, args=([self._socket],), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            self.should_exit = True
+            thread.join()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.wakeups.close()
+        await super().shutdown(sockets)
+        log.info("Stopped", extra={"action": "stop"})

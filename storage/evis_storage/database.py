@@ -1,0 +1,123 @@
+"""Connections and transactions.
+
+Every query function in this package takes a `Connection` that `Database` handed out. Whoever
+changes a task's history, searches or leases first calls `tasks.lock`: that one row lock orders
+all such changes across processes, and makes a task's rollout ids grow in order of commit.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+from sqlalchemy import URL, Connection, Row, Table, create_engine, event, exc, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+
+from evis_storage import announcements
+
+Record = Row[*tuple[Any, ...]]
+
+# What a database that is down, full, locked or out of connections raises.
+OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+
+_PATIENCE_SECONDS = 60
+
+
+class StorageError(Exception):
+    """The database cannot be used as asked. The message is written for the user."""
+
+
+def _parse(text: str) -> URL:
+    try:
+        url = make_url(text)
+    except (exc.ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in {"postgres", "postgresql"}:
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in {None, "", ":memory:"}:
+        return url
+    raise StorageError(
+        "The database URL must name a file, as sqlite:///evis.db does, "
+        "or a server, as postgresql://user@host/evis does."
+    )
+
+
+def _make_durable(connection: sqlite3.Connection, _: object) -> None:
+    # FULL syncs the log at each commit; NORMAL can lose the last ones in a power cut.
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def upsert_into(dialect: str, table: Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that takes an ON CONFLICT clause."""
+    return sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+
+
+class Database:
+    """One SQLite file or PostgreSQL database. Threads may share it."""
+
+    def __init__(self, url: str) -> None:
+        self.url = _parse(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        # Transactions are begun by hand below, which spares a lone read two round trips.
+        self.engine = create_engine(
+            self.url,
+            isolation_level="AUTOCOMMIT",
+            pool_size=8,
+            max_overflow=12,
+            pool_use_lifo=True,
+            hide_parameters=True,
+            connect_args=(
+                {"timeout": _PATIENCE_SECONDS}
+                if self.is_sqlite
+                else {"connect_timeout": 5, "tcp_user_timeout": 30_000}
+            ),
+        )
+        self.on_announcement: Callable[[str], None] = lambda topic: None
+        # SQLite's own lock keeps writers apart, but they wait for it by sleeping. This queues them.
+        self._turn: AbstractContextManager[Any] = nullcontext()
+        if self.is_sqlite:
+            self._turn = threading.Lock()
+            event.listen(self.engine, "connect", _make_durable)
+
+    def read(self) -> Connection:
+        """A connection on which each statement sees what is committed when it starts."""
+        return self.engine.connect()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection on which all statements see the same moment."""
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql(
+                "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+            )
+            yield connection
+            # A rollback would make psycopg forget its prepared statements.
+            connection.commit()
+
+    @contextmanager
+    def write(self, on: Connection | None = None) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends, or undone if it raises.
+
+        It runs ``on`` a connection from `read` if given one, to see its temporary tables.
+        """
+        with nullcontext(on) if on else self.engine.connect() as connection, self._turn:
+            topics = announcements.begin(connection)
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
+            try:
+                yield connection
+                if topics and not self.is_sqlite:
+                    announcements.broadcast(connection, topics)
+                connection.commit()
+            except BaseException:
+                connection.rollback()
+                # After a failed commit SQLAlchemy sends no rollback, but SQLite may need one.
+                if not connection.invalidated:
+                    connection.connection.rollback()
+                raise
+        for topic in topics:
+            self.on_announcement(topic)
+
+    def close(self) -> None:
+        self.engine.dispose()

@@ -1,0 +1,88 @@
+"""Store and read rollouts."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, case, func, literal_column, select
+
+from evis_storage.database import Record
+from evis_storage.schema import Moment, contexts, pools, rollouts, tasks
+
+_OUTCOME_CODE = case(
+    (rollouts.c.outcome == literal_column("'failure'"), literal_column("0")),
+    (rollouts.c.outcome == literal_column("'success'"), literal_column("1")),
+    else_=literal_column("2"),
+)
+_HISTORY = (
+    select(
+        rollouts.c.id,
+        rollouts.c.context_id,
+        _OUTCOME_CODE,
+        func.coalesce(rollouts.c.stages_completed, literal_column("-1")),
+        rollouts.c.coordinates,
+    )
+    .where(rollouts.c.task_id == bindparam("task_id"), rollouts.c.id > bindparam("after"))
+    .order_by(rollouts.c.id)
+    .limit(bindparam("limit"))
+)
+
+
+def add_history(
+    connection: Connection, columns: Sequence[str], rows: Iterable[Sequence[Any]], at: datetime
+) -> None:
+    """Insert rollouts that ran outside EVIS, at the driver's full speed.
+
+    Rows hold the named columns, with JSON already as text. The caller holds their tasks' locks
+    and counts them with `cost_sums.add_history`.
+    """
+    names = ", ".join(rollouts.c[name].name for name in (*columns, "purpose", "created_at"))
+    if connection.dialect.name == "sqlite":
+        as_stored = Moment().dialect_impl(connection.dialect).bind_processor(connection.dialect)
+        assert as_stored is not None
+        marks = ", ".join("?" * len(columns))
+        connection.exec_driver_sql(
+            f"INSERT INTO rollouts ({names}) VALUES ({marks}, 'history', '{as_stored(at)}')",
+            [tuple(row) for row in rows],
+        )
+        return
+    driver: Any = connection.connection.driver_connection
+    moment = at.isoformat()
+    with driver.cursor() as cursor, cursor.copy(f"COPY rollouts ({names}) FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row((*row, "history", moment))
+
+
+def history(connection: Connection, task_id: int, after: int, limit: int) -> Sequence[Record]:
+    """(id, context id, outcome, stages completed or -1, coordinates), in the order stored.
+
+    The outcome is 0 for a failure, 1 for a success and 2 for an infeasible start.
+    """
+    return connection.execute(_HISTORY, {"task_id": task_id, "after": after, "limit": limit}).all()
+
+
+def page(connection: Connection, after: int, limit: int, **filters: int | None) -> Sequence[Record]:
+    """Rollouts with their context's name, filtered on task_id, context_id or search_id."""
+    query = (
+        select(rollouts, contexts.c.name.label("context"))
+        .join(contexts)
+        .where(rollouts.c.id > after)
+        .where(*(rollouts.c[name] == key for name, key in filters.items() if key is not None))
+        .order_by(rollouts.c.id)
+        .limit(limit)
+    )
+    return connection.execute(query).all()
+
+
+def spaces(connection: Connection, task_ids: Iterable[int]) -> dict[int, tuple[str, list[str]]]:
+    """For each task, its name and the dimensions that its rollouts' coordinates stand for."""
+    query = select(tasks.c.id, tasks.c.name, pools.c.space).join(pools)
+    return {
+        row.id: (row.name, [axis["name"] for axis in row.space])
+        for row in connection.execute(query.where(tasks.c.id.in_(list(task_ids))))
+    }
+
+
+def count_in_context(connection: Connection, task_id: int, context_id: int) -> int:
+    where = (rollouts.c.task_id == task_id, rollouts.c.context_id == context_id)
+    return connection.execute(select(func.count()).where(*where)).scalar_one()
