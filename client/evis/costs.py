@@ -1,8 +1,7 @@
 """The client's calls for costs and history coverage."""
 
 from evis import limits
-from evis.models.base import Page
-from evis.models.costs import CostByHistory, Costs, Coverage, Grouping, HistoryBand, TaskCoverage
+from evis.models.costs import CostByHistory, Costs, Grouping, HistoryBand
 from evis.transport import Transport, path
 
 

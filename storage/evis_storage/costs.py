@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Select, cast, func, select
 
-from evis_storage.cost_sums import cost_sums
-from evis_storage.schema import pools, tasks
+from evis_storage.database import Record
+from evis_storage.schema import cost_sums, pools, tasks
 
 # PostgreSQL sums integers as decimals.
 _SUMS = [
@@ -18,13 +18,13 @@ _SUMS = [
 _WHOLE = "method"
 
 
-def total(connection: Connection, task_id: int | None) -> Row[Any]:
+def total(connection: Connection, task_id: int | None) -> Record:
     return connection.execute(select(*_SUMS).where(*_on(_WHOLE, task_id))).one()
 
 
 def spending(
     connection: Connection, group_by: str, task_id: int | None, after: str | None, limit: int
-) -> Sequence[Row[Any]]:
+) -> Sequence[Record]:
     """Sums for the names past ``after`` that workers spent anything on. Days run backwards."""
     if group_by != "task":
         return _page(connection, group_by, task_id, after, limit, cost_sums.c.spent)
@@ -38,7 +38,7 @@ def spending(
     return connection.execute(_past(query, tasks.c.name, after, limit)).all()
 
 
-def history_bands(connection: Connection, task_id: int | None) -> Sequence[Row[Any]]:
+def history_bands(connection: Connection, task_id: int | None) -> Sequence[Record]:
     """Sums of ended searches, named by the method and the bit length of the history's size."""
     name = cost_sums.c.name
     query = select(name, *_SUMS).where(*_on("history", task_id)).group_by(name).order_by(name)
@@ -47,11 +47,11 @@ def history_bands(connection: Connection, task_id: int | None) -> Sequence[Row[A
 
 def context_coverage(
     connection: Connection, task_id: int, after: str | None, limit: int
-) -> Sequence[Row[Any]]:
+) -> Sequence[Record]:
     return _page(connection, "context", task_id, after, limit)
 
 
-def task_coverage(connection: Connection, after: str | None, limit: int) -> Sequence[Row[Any]]:
+def task_coverage(connection: Connection, after: str | None, limit: int) -> Sequence[Record]:
     """Each task with its sums and its number of contexts, tasks without rollouts included."""
     sums = select(cost_sums.c.task_id, *_SUMS).where(*_on(_WHOLE, None))
     by_task = sums.group_by(cost_sums.c.task_id).subquery()
@@ -83,13 +83,13 @@ def _on(axis: str, task_id: int | None) -> list[ColumnElement[bool]]:
 
 
 def _past(
-    query: Select[Any],
+    query: Select[*tuple[Any, ...]],
     name: ColumnElement[str],
     after: str | None,
     limit: int,
     *,
     backwards: bool = False,
-) -> Select[Any]:
+) -> Select[*tuple[Any, ...]]:
     if after is not None:
         query = query.where(name < after if backwards else name > after)
     return query.order_by(name.desc() if backwards else name).limit(limit)
@@ -102,7 +102,7 @@ def _page(
     after: str | None,
     limit: int,
     *conditions: ColumnElement[bool],
-) -> Sequence[Row[Any]]:
+) -> Sequence[Record]:
     """The page's names come from an index alone, and only their rows are summed."""
     name, backwards = cost_sums.c.name, axis == "day"
     names = select(name).where(*_on(axis, task_id), *conditions).distinct()

@@ -9,6 +9,8 @@ from evis.models.tasks import Dimension
 
 Grouping = Literal["task", "context", "method", "worker", "day"]
 
+MOST_RATE = 1e9
+
 
 class Spending(Reply):
     rollouts: int

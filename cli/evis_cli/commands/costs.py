@@ -1,0 +1,112 @@
+"""`evis costs`: the dashboard's cost views, in the terminal."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+if TYPE_CHECKING:
+    from evis.models.costs import CostLine, Costs, Grouping, HistoryBand
+
+
+@click.command()
+@click.option(
+    "--by",
+    "--group-by",
+    "view",
+    type=click.Choice(["task", "context", "method", "worker", "day", "history"]),
+    default="task",
+    help="With history, whether cost falls as history grows.",
+)
+@click.option("--task", help="Count this task alone.")
+@click.option(
+    "--rate",
+    type=click.FloatRange(min=0),
+    envvar="EVIS_RATE",
+    show_envvar=True,
+    help="Money for an hour of robot or simulator time.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print what the HTTP query returns.")
+def costs(
+    view: Grouping | Literal["history"], task: str | None, rate: float | None, as_json: bool
+) -> None:
+    """Show what answers cost, and what stopping early saved."""
+    from evis import Client
+
+    with Client() as client:
+        if view == "history":
+            bands = client.cost_by_history(task)
+            data = json.dumps({"items": [band.model_dump() for band in bands]})
+            click.echo(data if as_json else _history_table(bands))
+        else:
+            spent = client.costs(view, task, rate)
+            click.echo(spent.model_dump_json() if as_json else _cost_table(spent))
+
+
+def _aligned(rows: Sequence[dict[str, str]]) -> str:
+    """The rows under their keys, with the first column to the left and figures to the right."""
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
+    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, figures, others)]) for name, *figures in lines
+    )
+
+
+def _figure(value: float | None, form: str = ",") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _duration(seconds: float) -> str:
+    if seconds >= 7200:
+        return f"{seconds / 3600:,.1f} h"
+    return f"{seconds / 60:.1f} min" if seconds >= 120 else f"{seconds:.1f} s"
+
+
+def _cost_row(line: CostLine, view: Costs) -> dict[str, str]:
+    row = {view.group_by: line.name, "queries": _figure(line.queries)}
+    for kind in ("discovery", "qualification", "confirmation", "lost"):
+        row[kind] = _figure(getattr(line, kind).rollouts)
+    if view.total.collected.rollouts:
+        row["collected"] = _figure(line.collected.rollouts)
+    row["time"] = _duration(line.seconds)
+    if line.money is not None:
+        row["money"] = _figure(line.money, ",.2f")
+    if view.group_by != "worker":
+        row["accepted"] = _figure(line.accepted)
+        row["per answer"] = _figure(line.queries_per_answer, ".1f")
+        row["saved"] = _figure(line.saving.share if line.saving else None, ".0%")
+    return row
+
+
+def _cost_table(view: Costs) -> str:
+    total = view.total
+    rows = [_cost_row(line, view) for line in (*view.items, total)]
+    parts = [_aligned(rows) if view.items else "Nothing has been spent yet."]
+    if saving := total.saving:
+        money = "" if saving.money is None else f", worth {saving.money:,.2f}"
+        parts.append(
+            f"Stopping early saved {saving.queries:,} of {saving.budget:,} budgeted queries: "
+            f"about {_duration(saving.seconds)}{money}."
+        )
+    if total.imported.rollouts:
+        parts.append(f"Imported rollouts are not counted: {total.imported.rollouts:,}.")
+    return "\n".join(parts)
+
+
+def _history_table(bands: Sequence[HistoryBand]) -> str:
+    rows = [
+        {
+            "method": band.method,
+            "history": f"{band.least_history:,} to {band.most_history:,}",
+            "accepted": _figure(band.accepted),
+            "abstained": _figure(band.abstained),
+            "queries": _figure(band.queries),
+            "per search": _figure(band.queries_per_search, ".1f"),
+            "per answer": _figure(band.queries_per_answer, ".1f"),
+        }
+        for band in bands
+    ]
+    return _aligned(rows) if rows else "No search has ended yet."

@@ -1,0 +1,66 @@
+// Calls to the service. The token lives in this tab's sessionStorage and travels in a header.
+
+const TOKEN = "evis.token";
+
+export const session = {
+  token: () => sessionStorage.getItem(TOKEN),
+  begin: (token) => sessionStorage.setItem(TOKEN, token),
+  end: () => sessionStorage.removeItem(TOKEN),
+};
+
+/** The service said no, or (with status 0) did not answer. */
+export class ApiError extends Error {
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+
+  get isTemporary() {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
+}
+
+export function given(values) {
+  const entries = Object.entries(values).filter(([, value]) => (value ?? "") !== "");
+  return new URLSearchParams(entries);
+}
+
+async function send(segments, { query = {}, body, method = "GET", signal } = {}) {
+  // Relative, so that the page also works under a proxy's path prefix.
+  const address = `v1/${segments.map(encodeURIComponent).join("/")}?${given(query)}`;
+  const headers = {
+    Authorization: `Bearer ${session.token()}`,
+    "Content-Type": "application/json",
+  };
+  const options = { method, headers, signal, body: JSON.stringify(body), credentials: "omit" };
+  const reply = await fetch(address, options).catch(() => {
+    signal?.throwIfAborted();
+    throw new ApiError("The service does not answer.", 0);
+  });
+  if (reply.ok) return reply;
+  if (reply.status === 401) window.dispatchEvent(new Event("token-refused"));
+  const problem = await reply.json().catch(() => ({}));
+  const detail = problem.detail ?? `The service answered ${reply.status}.`;
+  if (reply.status === 403 && method === "POST") {
+    const advice = "Sign in with an admin token to start, cancel or resume a search.";
+    throw new ApiError(`This token may not change searches. ${advice}`, 403);
+  }
+  throw new ApiError(detail, reply.status);
+}
+
+export async function get(segments, query, signal) {
+  return (await send(segments, { query, signal })).json();
+}
+
+export async function post(segments, body) {
+  return (await send(segments, { method: "POST", body })).json();
+}
+
+export async function blob(segments) {
+  return (await send(segments)).blob();
+}
+
+export async function taskNames(signal) {
+  const page = await get(["coverage"], { limit: 1000 }, signal);
+  return page.items.map((task) => task.name);
+}

@@ -1,0 +1,58 @@
+// What the figures of a space share. A mark is a start or a rollout:
+// `{configuration, kind, rate, notes}`, and a `letter` if it is a start.
+
+import { colour, label } from "./plot.js";
+
+// In drawing order, the most important last.
+const KINDS = {
+  withdrawn: { name: "not run", symbol: "circle-open" },
+  infeasible: { name: "infeasible", symbol: "square" },
+  failure: { name: "failed", symbol: "x" },
+  unqualified: { name: "succeeded, not qualified", symbol: "diamond" },
+  running: { name: "being tried", symbol: "circle" },
+  success: { name: "succeeded", symbol: "circle" },
+  accepted: { name: "accepted", symbol: "circle" },
+};
+
+/** The marks of each kind that occurs, with that kind's style. */
+export function byKind(marks) {
+  return Object.entries(KINDS)
+    .map(([kind, style]) => ({ ...style, color: colour(kind), members: marks.filter((mark) => mark.kind === kind) }))
+    .filter(({ members }) => members.length > 0);
+}
+
+export const hoverText = ({ notes }) => notes.map((note) => label(note)).join("<br>");
+
+/** One trace of markers for a group from `byKind`, at `place(mark)`. */
+export function markerTrace({ name, symbol, color, members }, place) {
+  const areStarts = members[0].letter !== undefined;
+  const points = members.map(place);
+  const outline = { color: colour("card"), width: areStarts ? 1.5 : 0 };
+  return {
+    type: "scatter",
+    mode: areStarts ? "markers+text" : "markers",
+    name,
+    legendgroup: name,
+    x: points.map(([x]) => x),
+    y: points.map(([, y]) => y),
+    text: members.map(({ letter }) => letter),
+    textposition: "bottom center",
+    textfont: { color: colour("ink"), size: 13 },
+    hovertext: members.map(hoverText),
+    hoverinfo: "text",
+    cliponaxis: false,
+    marker: { symbol, color, size: areStarts ? 13 : 6, opacity: areStarts ? 1 : 0.65, line: outline },
+  };
+}
+
+/** A dimension's range, widened to hold these configurations: a task's ranges can be edited. */
+export function extent({ name, low, high }, configurations) {
+  return configurations.reduce(
+    ([least, most], configuration) => [Math.min(least, configuration[name]), Math.max(most, configuration[name])],
+    [low, high],
+  );
+}
+
+export function padded([low, high], share) {
+  return [low - share * (high - low), high + share * (high - low)];
+}

@@ -1,0 +1,94 @@
+// One search, live.
+
+import { get, post } from "./api.js";
+import { card, el, fill, heading, pill, problem } from "./dom.js";
+import * as format from "./format.js";
+import { keepCurrent, patiently } from "./live.js";
+import { openNewSearch } from "./new-search.js";
+import { linkTo } from "./route.js";
+import { budgetCard, qualificationCard, stagesCard, verdictCard } from "./search-cards.js";
+import { spaceView } from "./space-view.js";
+import { gatherStarts, isOpen } from "./starts.js";
+import { timeline } from "./timeline.js";
+
+const LONG_POLL_SECONDS = 25;
+
+const isConfirming = (trial) => trial.purpose === "confirmation" && isOpen(trial);
+// The service holds a long poll only on a search that will change by itself.
+const isMoving = ({ status, trials }) =>
+  status === "running" || (status === "accepted" && trials.some(isConfirming));
+
+function actions(search, act) {
+  const isOver = !["running", "paused"].includes(search.status);
+  return [
+    search.status === "paused" && el("button.primary", { onclick: () => act("resume") }, "Resume"),
+    (!isOver || isMoving(search)) && el("button", { onclick: () => act("cancel") }, "Cancel"),
+    isOver && el("button", { onclick: () => openNewSearch(search) }, "Search again"),
+  ];
+}
+
+function header(search, act) {
+  const task = el("a", { href: linkTo({ page: "tasks", task: search.task }) }, search.task);
+  const title = [task, el("span.muted", " in "), search.context, pill(search.status)];
+  const facts = [
+    `Search ${search.id}`,
+    search.method,
+    `${format.plural(search.history_size, "rollout")} of history`,
+    format.moment(search.created_at),
+  ];
+  return heading(title, facts.join(" · "), actions(search, act));
+}
+
+export async function searchPage(main, route, signal) {
+  const ask = (segments, query) => patiently(() => get(segments, query, signal), signal);
+  const address = ["searches", route.search];
+  let search = await ask(address);
+  const task = await ask(["tasks", search.task]);
+  document.title = `${search.task} in ${search.context} · EVIS`;
+
+  const [top, side, trials] = [el("div"), el("div.stack"), el("div.timeline")];
+  const complaint = problem();
+  const view = spaceView(task, "Where it looked");
+  fill(main, top, complaint, el("div.columns", view.element, side), card("Timeline", trials));
+
+  let expectation = null;
+  let starts;
+  const plot = () => {
+    const note = expectation?.expected_success === null ? "No history guided this search." : "";
+    return view.show(starts.all, expectation?.expected_success && expectation, note);
+  };
+  const draw = async () => {
+    starts = gatherStarts(search, task.space);
+    fill(top, header(search, act));
+    fill(
+      side,
+      verdictCard(search, task.space),
+      qualificationCard(search, starts.all),
+      task.stages.length > 1 && stagesCard(search, task.stages),
+      budgetCard(search),
+    );
+    fill(trials, timeline(search, task, starts));
+    await plot();
+  };
+  const act = async (verb) => {
+    complaint.textContent = "";
+    try {
+      search = await post([...address, verb]);
+      await draw();
+    } catch (error) {
+      complaint.textContent = error.message;
+    }
+  };
+  const load = async () => {
+    if (starts) {
+      search = await get(address, { wait: LONG_POLL_SECONDS, after: search.revision }, signal);
+    }
+    return search;
+  };
+  // The model behind the expectation may need fitting, so the page does not wait for it.
+  const addExpectation = async () => {
+    expectation = await ask([...address, "expectation"]);
+    await plot();
+  };
+  await Promise.all([keepCurrent(load, draw, signal, isMoving), addExpectation()]);
+}

@@ -1,0 +1,97 @@
+// Tasks, and where each has history.
+
+import { get } from "./api.js";
+import { card, el, empty, fill, heading, meter, name, pager, table } from "./dom.js";
+import * as format from "./format.js";
+import { keepCurrent, patiently } from "./live.js";
+import { linkTo, linkWith } from "./route.js";
+import { spaceView } from "./space-view.js";
+
+const MOST_DOTS = 2000;
+
+function outcomeMeter({ rollouts, successes, failures, infeasible }) {
+  const parts = Object.entries({ success: successes, failure: failures, infeasible }).map(
+    ([kind, amount]) => ({ kind, amount, title: `${kind}: ${format.count(amount)}` }),
+  );
+  return meter(parts, rollouts);
+}
+
+function successRate({ successes, failures }) {
+  return format.percent(successes + failures ? successes / (successes + failures) : null);
+}
+
+const counted = (title, key) => ({ title, numeric: true, show: (row) => format.count(row[key]) });
+
+const OUTCOME_COLUMNS = [
+  counted("Rollouts", "rollouts"),
+  { title: "Outcomes", show: outcomeMeter },
+  { title: "Success", numeric: true, show: successRate },
+];
+
+const TASK_COLUMNS = [
+  { title: "Task", show: (task) => name(task.name, linkTo({ page: "tasks", task: task.name })) },
+  { title: "Policy", show: ({ policy }) => name(policy) },
+  { title: "Stages", show: ({ stages }) => name(stages.join(" → ")) },
+  { title: "Space", show: ({ space }) => name(space.map((axis) => axis.name).join(", ")) },
+  counted("Contexts", "contexts"),
+  ...OUTCOME_COLUMNS,
+  counted("Imported", "imported"),
+  counted("Answers", "accepted"),
+];
+
+export async function tasksPage(main, { cursor }, signal) {
+  const list = card(null);
+  fill(main, heading("Tasks", "Each frozen policy, and the history that guides its searches."), list);
+  const draw = ({ items, next }) => {
+    const advice = "A first import proposes the task from your file.";
+    const none = empty("No tasks yet", advice, "evis import results.csv --task NAME");
+    fill(list, items.length ? table(TASK_COLUMNS, items) : none, pager(next));
+  };
+  await keepCurrent(() => get(["coverage"], { cursor, limit: 100 }, signal), draw, signal);
+}
+
+function contextColumns({ task, cursor }) {
+  const answers = (row) =>
+    name(format.count(row.accepted), linkTo({ page: "searches", task, context: row.name }));
+  return [
+    { title: "Context", show: (row) => name(row.name, linkWith({ context: row.name, cursor })) },
+    ...OUTCOME_COLUMNS,
+    { title: "Answers", numeric: true, show: answers },
+  ];
+}
+
+function dots(rollouts, space) {
+  return rollouts.map(({ configuration, context, outcome }) => ({
+    configuration,
+    kind: outcome,
+    rate: outcome === "success" ? 1 : 0,
+    notes: [context, format.pose(configuration, space)],
+  }));
+}
+
+export async function taskPage(main, route, signal) {
+  const task = await patiently(() => get(["tasks", route.task], {}, signal), signal);
+  const { context, cursor } = route;
+  const view = spaceView(task, context ? `Rollouts in ${context}` : "Rollouts in every context");
+  const list = el("div");
+  const everywhere = context && el("a.button", { href: linkWith({ context: null, cursor }) }, "All contexts");
+  const searches = el("a.button", { href: linkTo({ page: "searches", task: task.name }) }, "Searches");
+  fill(
+    main,
+    heading(task.name, `${task.policy} · ${task.stages.join(" → ")}`, everywhere, searches),
+    el("div.columns", view.element, card("History by context", list)),
+  );
+
+  const plotRollouts = async () => {
+    const query = { task: task.name, context, limit: MOST_DOTS };
+    const { items, next } = await patiently(() => get(["rollouts"], query, signal), signal);
+    const note = next ? `Only the first ${format.count(MOST_DOTS)} rollouts are drawn.` : "";
+    await view.show(dots(items, task.space), null, note);
+  };
+  const load = () => get(["tasks", task.name, "coverage"], { cursor, limit: 100 }, signal);
+  const draw = ({ items, next }) => {
+    const none = empty("No history yet", "Record some with evis collect, or bring it with evis import.");
+    fill(list, items.length ? table(contextColumns(route), items) : none, pager(next));
+  };
+  await Promise.all([plotRollouts(), keepCurrent(load, draw, signal)]);
+}

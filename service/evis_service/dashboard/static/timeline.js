@@ -1,0 +1,57 @@
+// Every trial of a search in the order issued, with why it was chosen and how it ended.
+
+import { blob } from "./api.js";
+import { el, name, openDialog, problem, table } from "./dom.js";
+import * as format from "./format.js";
+import { outcomeMark, startBadge } from "./search-cards.js";
+
+const STATES = { queued: "waiting", leased: "running", withdrawn: "not needed" };
+
+async function playVideo(rollout) {
+  const dialog = openDialog(`Rollout ${rollout}`);
+  try {
+    // A <video> cannot send the token itself.
+    const src = URL.createObjectURL(await blob(["rollouts", rollout, "video"]));
+    if (!dialog.open) return URL.revokeObjectURL(src);
+    dialog.addEventListener("close", () => URL.revokeObjectURL(src));
+    const onerror = () => dialog.append(problem("This browser cannot play the video."));
+    dialog.append(
+      el("video", { src, controls: true, autoplay: true, muted: true, loop: true, onerror }),
+      el("a", { href: src, download: `rollout-${rollout}.mp4` }, "Download"),
+    );
+  } catch (error) {
+    dialog.append(problem(error.message));
+  }
+}
+
+function result(trial, stages) {
+  const stage = stages.length > 1 && trial.outcome === "failure" && stages[trial.stages_completed];
+  const words = stage ? `broke at ${stage}` : (trial.outcome ?? STATES[trial.state]);
+  return el("span.result", outcomeMark(trial), name(words));
+}
+
+export function timeline({ trials }, { space, stages }, starts) {
+  const positions = new Map(trials.map((trial, index) => [trial, index + 1]));
+  const coordinates = space.map((axis) => ({
+    title: name(format.withUnit(axis)),
+    numeric: true,
+    show: ({ configuration }) => format.coordinate(configuration[axis.name], axis),
+  }));
+  const video = ({ has_video, rollout }) =>
+    has_video && el("button.small", { onclick: () => playVideo(rollout) }, "Play");
+  const columns = [
+    { title: "#", show: (trial) => el("span.muted", positions.get(trial)) },
+    { title: "Start", show: (trial) => startBadge(starts.of(trial)) },
+    { title: "Outcome", show: (trial) => result(trial, stages) },
+    trials.some(({ has_video }) => has_video) && { title: "Video", show: video },
+    { title: "Phase", show: ({ purpose }) => el(`span.key.${purpose}`, purpose) },
+    { title: "Why this start", show: ({ reason }) => el("span.why", reason) },
+    trials.some(({ probability }) => probability !== null) && {
+      title: "Predicted success",
+      numeric: true,
+      show: ({ probability }) => format.percent(probability),
+    },
+    ...coordinates,
+  ];
+  return table(columns, trials);
+}
