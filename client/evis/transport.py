@@ -22,6 +22,12 @@ def path(*segments: object) -> str:
     return "/v1/" + "/".join(quote(str(segment), safe="") for segment in segments)
 
 
+def refusal(status: int, message: str) -> EvisError:
+    if status in _TRY_LATER:
+        return Unavailable(message)
+    return _REFUSALS.get(status, Refused)(message, status)
+
+
 class Transport:
     """A pool of connections to one service. Threads may share it."""
 
@@ -71,7 +77,7 @@ class Transport:
                 "Start it with `evis serve`, or set EVIS_URL."
             ) from error
         if reply.status >= 300:
-            raise self._refusal(reply)
+            raise refusal(reply.status, self._detail(reply))
         return reply
 
     def call(
@@ -88,11 +94,8 @@ class Transport:
     def close(self) -> None:
         self._pool.close()
 
-    def _refusal(self, reply: urllib3.BaseHTTPResponse) -> EvisError:
+    def _detail(self, reply: urllib3.BaseHTTPResponse) -> str:
         try:
-            message = Problem.model_validate_json(reply.data).detail
+            return Problem.model_validate_json(reply.data).detail
         except ValidationError:
-            message = f"{self.url} answered {reply.status} {reply.reason}, not as EVIS does"
-        if reply.status in _TRY_LATER:
-            return Unavailable(message)
-        return _REFUSALS.get(reply.status, Refused)(message, reply.status)
+            return f"{self.url} answered {reply.status} {reply.reason}, not as EVIS does"

@@ -30,9 +30,6 @@ def register(service: Service, caller: Caller, spec: WorkerSpec) -> Worker:
                     f"This worker runs the policy {spec.policy!r}, "
                     f"but task {task.name!r} is for {task.policy!r}."
                 )
-        context_ids = None
-        if spec.contexts is not None:
-            context_ids = sorted(catalog.context_ids(connection, spec.contexts).values())
         worker_id = secrets.token_hex(16)
         rows.add(
             connection,
@@ -41,7 +38,7 @@ def register(service: Service, caller: Caller, spec: WorkerSpec) -> Worker:
             name=spec.name,
             token_id=caller.token_id,
             task_ids=sorted(task.id for task in tasks),
-            context_ids=context_ids,
+            contexts=spec.contexts,
             assets=spec.assets,
             lease_seconds=spec.lease_seconds or service.settings.lease_seconds,
             last_seen_at=clock.now(),
@@ -66,8 +63,8 @@ def check_holder(caller: Caller, owner: Record) -> None:
 
 
 def _abilities_of(worker: Record) -> leases.Abilities:
-    context_ids = None if worker.context_ids is None else tuple(worker.context_ids)
-    return leases.Abilities(tuple(worker.task_ids), context_ids, worker.assets)
+    contexts = None if worker.contexts is None else tuple(worker.contexts)
+    return leases.Abilities(tuple(worker.task_ids), contexts, worker.assets)
 
 
 def try_to_lease(
@@ -126,8 +123,11 @@ def _lease(
     """The lease on a trial, and the id of its context."""
     briefing = leases.briefing(connection, trial.search_id)
     pool = service.pools.get(briefing.pool_id)
+    attributes = briefing.attributes
+    if briefing.assets is not None:
+        attributes = attributes | {"assets": briefing.assets}
     lease = Lease(
-        **briefing._asdict(),
+        **briefing._asdict() | {"attributes": attributes},
         id=lease_id,
         search=trial.search_id,
         configuration=pool.configuration(trial.candidate),

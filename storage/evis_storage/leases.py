@@ -73,7 +73,7 @@ class Abilities(NamedTuple):
     """What a worker can run. None stands for anything."""
 
     task_ids: tuple[int, ...]
-    context_ids: tuple[int, ...] | None
+    contexts: tuple[str, ...] | None
     assets: str | None
 
 
@@ -91,10 +91,12 @@ def _claim(abilities: Abilities) -> Update:
         .where(queued.c.state == _QUEUED, _among(queued.c.task_id, abilities.task_ids))
         .where(searches.c.status != literal_column("'paused'"))
     )
-    if abilities.context_ids is not None:
-        waiting = waiting.where(_among(searches.c.context_id, abilities.context_ids))
+    if abilities.contexts is not None or abilities.assets is not None:
+        waiting = waiting.join(contexts, contexts.c.id == searches.c.context_id)
+    if abilities.contexts is not None:
+        waiting = waiting.where(contexts.c.name.in_(abilities.contexts))
     if abilities.assets is not None:
-        waiting = waiting.join(contexts, contexts.c.id == searches.c.context_id).where(
+        waiting = waiting.where(
             or_(contexts.c.assets.is_(None), contexts.c.assets == abilities.assets)
         )
     head = (

@@ -131,7 +131,8 @@ workers = Table(
     _required("name", Text),
     _reference("token_id", "tokens", nullable=True),
     _required("task_ids", Json),
-    Column("context_ids", Json),
+    # Names, since a worker may be able to run contexts that do not exist yet.
+    Column("contexts", Json),
     Column("assets", Text),
     _required("lease_seconds", Double),
     _reference("last_context_id", "contexts", nullable=True),

@@ -76,7 +76,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("token_id", ID, nullable=True),
         sa.Column("task_ids", sa.JSON(), nullable=False),
-        sa.Column("context_ids", sa.JSON(), nullable=True),
+        sa.Column("contexts", sa.JSON(), nullable=True),
         sa.Column("assets", sa.Text(), nullable=True),
         sa.Column("lease_seconds", sa.Double(), nullable=False),
         sa.Column("last_context_id", ID, nullable=True),
