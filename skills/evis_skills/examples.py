@@ -57,12 +57,15 @@ def subtask_examples(dataset: Dataset, subtask: int, settings: Settings) -> Exam
         rng = np.random.default_rng([settings.seed, subtask])
         lengths = [end - first for _, first, end in spans]
 
-        def pad(still: Array, scaling: Scaling) -> Array:
-            rows = np.repeat(still, lengths, axis=0)
+        def pad(rows: Array, scaling: Scaling) -> Array:
             epsilon = settings.padding_noise * scaling.spread
             return rows + rng.uniform(-epsilon, epsilon, rows.shape)
 
-        end_states = pad(dataset.identity.state(end_states), state_scaling)
+        end_states = np.repeat(end_states, lengths, axis=0)
+        end_actions = np.repeat(end_actions, lengths, axis=0)
+        resting = slice(None, None, 2 if settings.moving_stops else 1)
+        end_states[resting] = dataset.identity.state(end_states[resting])
+        end_states = pad(end_states, state_scaling)
         end_actions = pad(dataset.identity.action(end_actions), action_scaling)
 
     return Examples(
@@ -87,5 +90,7 @@ def _visible(dataset: Dataset, subtask: int, settings: Settings) -> Array:
         if name not in dataset.subtasks:
             raise SkillError(f"no sub-task is named {name!r}; choose from {dataset.subtasks}")
     columns = tuple(settings.inputs.get(dataset.subtasks[subtask], range(dataset.state_size)))
+    if not columns:
+        raise SkillError(f"{dataset.subtasks[subtask]!r} is given no state columns to see")
     check_columns("input", columns, dataset.state_size)
     return np.isin(np.arange(dataset.state_size), columns).astype(float)

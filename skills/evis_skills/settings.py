@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from evis_skills.chain_file import MAX_LAYERS
 from evis_skills.errors import SkillError
@@ -10,7 +10,7 @@ from evis_skills.errors import SkillError
 
 @dataclass(frozen=True)
 class Settings:
-    """How to train. With the additions at their defaults, the method is TASC as published.
+    """How to train. `Settings().faithful()` is TASC as published.
 
     Attributes:
         steps: Gradient steps for each sub-task.
@@ -24,6 +24,8 @@ class Settings:
             so that a column that hardly varies is not blown up.
         variance_weight: An addition. Weighs each term of the loss by its variance to this power
             (beta-NLL): 0 is the plain likelihood, and 1 fits the mean as least squares would.
+        moving_stops: An addition. Every other padding row keeps its velocities. Otherwise a
+            sub-policy learns to terminate only at rest, and can run through its end point.
         inputs: An addition. For a sub-task's name, the only state columns that it may see.
     """
 
@@ -39,6 +41,7 @@ class Settings:
     min_std: float = 0.1
     min_scale: float = 0.01
     variance_weight: float = 0.0
+    moving_stops: bool = True
     inputs: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -52,3 +55,7 @@ class Settings:
             raise SkillError(f"threshold is {self.threshold}; it must lie between -1 and 1")
         if not 1 <= len(self.hidden) <= MAX_LAYERS or min(self.hidden) < 1:
             raise SkillError(f"hidden is {self.hidden}; give 1 to {MAX_LAYERS} positive widths")
+
+    def faithful(self) -> "Settings":
+        """These settings without our additions."""
+        return replace(self, moving_stops=False, variance_weight=0.0, inputs={})

@@ -1,0 +1,1 @@
+"""The TASC paper's experiments, on gymnasium-robotics."""
