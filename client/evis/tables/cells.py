@@ -115,14 +115,16 @@ def outcomes(
     table: pl.DataFrame, column: str, meanings: Mapping[str, str] = {}, advice: str = ""
 ) -> pl.Series:
     """Each cell as success, failure, infeasible or `SKIP`. ``meanings`` adds to the usual words."""
-    words = _word(table[column])
-    own = dict(
-        zip(_word(pl.Series(list(meanings), dtype=pl.String)), meanings.values(), strict=True)
-    )
-    read = words.replace_strict(_MEANINGS | own, default=None, return_dtype=pl.String)
+    read = meanings_of(table[column], meanings)
     complaint = "is not an outcome such as 1, 0, true, false, success, failure, infeasible or error"
     refuse(table, column, read.is_null(), complaint + (advice and f": {advice}"))
     return read
+
+
+def meanings_of(cells: pl.Series, meanings: Mapping[str, str] = {}) -> pl.Series:
+    """As `outcomes`, but null where a cell is no outcome."""
+    own = zip(_word(pl.Series(list(meanings), dtype=pl.String)), meanings.values(), strict=True)
+    return _word(cells).replace_strict(_MEANINGS | dict(own), default=None, return_dtype=pl.String)
 
 
 def _word(cells: pl.Series) -> pl.Series:

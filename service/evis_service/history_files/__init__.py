@@ -1,0 +1,1 @@
+"""Import history from files, and export it to them."""

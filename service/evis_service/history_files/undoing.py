@@ -1,0 +1,34 @@
+"""Show imports, and take one back."""
+
+from sqlalchemy import Connection
+
+from evis.models.imports import Import
+from evis_service import refusals
+from evis_storage import cost_sums, imports, tasks
+from evis_storage.database import Record
+
+
+def show(record: Record) -> Import:
+    return Import(
+        id=record.id,
+        task=record.task,
+        name=record.name,
+        created_at=record.created_at,
+        **record.summary,
+    )
+
+
+def find(connection: Connection, import_id: int) -> Record:
+    if (record := imports.get(connection, import_id)) is None:
+        raise refusals.unknown("import", import_id, "`evis imports` lists them.")
+    return record
+
+
+def undo(connection: Connection, import_id: int) -> Import:
+    """Remove its rollouts, and the contexts that it made if nothing else has use for them."""
+    tasks.lock(connection, find(connection, import_id).task_id)
+    # Again, since another request may have undone it while this one waited.
+    record = find(connection, import_id)
+    cost_sums.add_history(connection, record.task_id, imports.sums(connection, import_id), sign=-1)
+    imports.remove(connection, record)
+    return show(record)

@@ -1,0 +1,201 @@
+"""Imports: store many rollouts under the lock at the database's own speed, and take them back."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    MetaData,
+    Table,
+    Text,
+    bindparam,
+    case,
+    cast,
+    delete,
+    exists,
+    func,
+    insert,
+    literal,
+    select,
+    update,
+)
+
+from evis_storage.contexts import _chunks
+from evis_storage.cost_sums import History
+from evis_storage.database import Record, upsert_into
+from evis_storage.schema import (
+    OUTCOMES,
+    Moment,
+    contexts,
+    cost_sums,
+    imports,
+    rollouts,
+    searches,
+    tasks,
+    workers,
+)
+
+_SHOWN = select(
+    *(column for column in imports.c if column.name not in {"fingerprints", "marks"}),
+    tasks.c.name.label("task"),
+).join(tasks)
+
+
+class Staging:
+    """A temporary table of rollouts, which takes no lock to fill. `context` holds a name."""
+
+    def __init__(self, connection: Connection, columns: Sequence[str]) -> None:
+        self._connection = connection
+        self.takes_csv = connection.dialect.name == "postgresql"
+        self.moment_format = "%Y-%m-%d %H:%M:%S%.6f" + ("+00" if self.takes_csv else "")
+        self.table = Table(
+            "staged_rollouts",
+            MetaData(),
+            *(Column(n, Text if n == "context" else rollouts.c[n].type) for n in columns),
+            prefixes=["TEMPORARY"],
+        )
+
+    def add_csv(self, text: str) -> None:
+        driver: Any = self._connection.connection.driver_connection
+        with driver.cursor() as cursor, cursor.copy("COPY staged_rollouts FROM STDIN CSV") as copy:
+            copy.write(text)
+
+    def add_rows(self, rows: list[tuple[Any, ...]]) -> None:
+        marks = ", ".join("?" * len(self.table.c))
+        self._connection.exec_driver_sql("BEGIN")
+        self._connection.exec_driver_sql(f"INSERT INTO staged_rollouts VALUES ({marks})", rows)
+        self._connection.commit()
+
+    def store(self, task_id: int, import_id: int, at: datetime) -> None:
+        """Copy the rows into `rollouts`, in their order. The caller holds the task's lock."""
+        values: dict[str, ColumnElement[Any]] = {
+            "task_id": literal(task_id),
+            "import_id": literal(import_id),
+            "purpose": literal("history"),
+            "created_at": literal(at, Moment()),
+            **{column.name: column for column in self.table.c},
+        }
+        context = contexts.c.name == values.pop("context")
+        values["context_id"] = select(contexts.c.id).where(context).scalar_subquery()
+        self._connection.execute(
+            insert(rollouts).from_select(list(values), select(*values.values()))
+        )
+
+
+@contextmanager
+def staging(connection: Connection, columns: Sequence[str]) -> Iterator[Staging]:
+    staged = Staging(connection, columns)
+    # Its temporary table, its settings and any open transaction end with the connection.
+    try:
+        if connection.dialect.name == "sqlite":
+            # Indexes that fit in the cache are written once, and not at each turn.
+            connection.exec_driver_sql("PRAGMA cache_size = -65536")
+        staged.table.create(connection)
+        yield staged
+    finally:
+        connection.invalidate()
+
+
+def get(connection: Connection, import_id: int) -> Record | None:
+    return connection.execute(_SHOWN.where(imports.c.id == import_id)).first()
+
+
+def page(connection: Connection, task_id: int | None, after: int, limit: int) -> Sequence[Record]:
+    query = _SHOWN.where(imports.c.id > after).order_by(imports.c.id).limit(limit)
+    if task_id is not None:
+        query = query.where(imports.c.task_id == task_id)
+    return connection.execute(query).all()
+
+
+def last(connection: Connection, task_id: int) -> int | None:
+    query = select(func.max(imports.c.id)).where(imports.c.task_id == task_id)
+    return connection.execute(query).scalar()
+
+
+def with_fingerprints(connection: Connection, task_id: int) -> Iterator[Record]:
+    """The task's imports, newest first, with no more than one in memory."""
+    ids = select(imports.c.id).where(imports.c.task_id == task_id).order_by(imports.c.id.desc())
+    for import_id in connection.scalars(ids).all():
+        yield from connection.execute(select(imports).where(imports.c.id == import_id)).all()
+
+
+def sums(connection: Connection, import_id: int) -> list[History]:
+    counts = (func.count(case((rollouts.c.outcome == outcome, 1))) for outcome in OUTCOMES)
+    seconds = func.coalesce(func.sum(rollouts.c.total_seconds), 0.0)
+    query = select(rollouts.c.context_id, *counts, seconds).where(rollouts.c.import_id == import_id)
+    return [History(*row) for row in connection.execute(query.group_by(rollouts.c.context_id))]
+
+
+def remove(connection: Connection, record: Record) -> None:
+    """Delete an import with its rollouts. The caller holds the task's lock."""
+    marks = connection.execute(
+        select(imports.c.marks).where(imports.c.id == record.id)
+    ).scalar_one()
+    connection.execute(delete(rollouts).where(rollouts.c.import_id == record.id))
+    connection.execute(delete(imports).where(imports.c.id == record.id))
+    outdate = update(tasks).values(history_epoch=tasks.c.history_epoch + 1)
+    connection.execute(outdate.where(tasks.c.id == record.task_id))
+    _remove_unused(connection, marks["new_contexts"])
+
+
+def _remove_unused(connection: Connection, context_ids: Collection[int]) -> None:
+    """Of these contexts, delete those that hold nothing and that nothing refers to."""
+    references = (rollouts.c.context_id, searches.c.context_id, workers.c.last_context_id)
+    unused = delete(contexts).where(
+        *(cast(column, Text) == "{}" for column in (contexts.c.attributes, contexts.c.features)),
+        *(~exists().where(column == contexts.c.id) for column in references),
+    )
+    if context_ids:
+        keys = [{"key": key} for key in context_ids]
+        connection.execute(unused.where(contexts.c.id == bindparam("key")), keys)
+
+
+def contexts_named(connection: Connection, names: Collection[str]) -> dict[str, Record]:
+    return {
+        row.name: row
+        for chunk in _chunks(names)
+        for row in connection.execute(select(contexts).where(contexts.c.name.in_(chunk)))
+    }
+
+
+def context_names(connection: Connection, task_id: int) -> Sequence[str]:
+    """The contexts in which the task has run."""
+    query = select(cost_sums.c.name).filter_by(axis="context", task_id=task_id).distinct()
+    return connection.scalars(query).all()
+
+
+def add_contexts(connection: Connection, values: list[dict[str, Any]]) -> list[int]:
+    """Create those of the contexts that do not exist, and return their ids."""
+    statement = upsert_into(connection.dialect.name, contexts).on_conflict_do_nothing()
+    return list(connection.scalars(statement.returning(contexts.c.id), values)) if values else []
+
+
+def rollouts_page(
+    connection: Connection,
+    task_id: int,
+    names: Sequence[str],
+    context_ids: Sequence[int] | None,
+    after: int,
+    limit: int,
+) -> Sequence[Record]:
+    """The id and the named columns, with JSON and times (in UTC) as text to parse in bulk."""
+    moment: ColumnElement[Any] = rollouts.c.created_at
+    if connection.dialect.name == "postgresql":
+        moment = func.to_char(func.timezone("UTC", moment), "YYYY-MM-DD HH24:MI:SS.US")
+    columns = {
+        **dict(rollouts.c.items()),
+        "context": select(contexts.c.name)
+        .where(contexts.c.id == rollouts.c.context_id)
+        .scalar_subquery(),
+        "achieved": cast(rollouts.c.achieved, Text),
+        "created_at": cast(moment, Text),
+    }
+    query = select(rollouts.c.id, *(columns[name] for name in names))
+    query = query.where(rollouts.c.task_id == task_id, rollouts.c.id > after)
+    if context_ids is not None:
+        query = query.where(rollouts.c.context_id.in_(context_ids))
+    return connection.execute(query.order_by(rollouts.c.id).limit(limit)).all()
