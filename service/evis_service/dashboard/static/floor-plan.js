@@ -17,7 +17,7 @@ export function floorPlan({ space, setup }) {
     const angle = yaw ? configuration[yaw.name] * radiansPerUnit : 0;
     return hasFixture ? [-Math.sin(angle), -Math.cos(angle)] : [Math.cos(angle), Math.sin(angle)];
   };
-  const zero = hasFixture ? "facing the fixture, which is not to scale" : "facing along x";
+  const zero = hasFixture ? "facing the fixture (not to scale)" : "facing along x";
   return {
     x,
     y,

@@ -41,11 +41,11 @@ export function coordinate(value, { low, high }) {
 }
 
 export function pose(configuration, space) {
-  return space.map((axis) => `${axis.name} ${coordinate(configuration[axis.name], axis)}`).join(", ");
+  return space.map((axis) => `${axis.name}\u00a0${coordinate(configuration[axis.name], axis)}`).join(", ");
 }
 
 export function rule(qualification) {
-  if (!qualification) return "first success, unchecked";
+  if (!qualification) return "none asked for";
   const { m, n, success_rate, confidence } = qualification;
-  return m ? `${m} of ${n}` : `${bound(success_rate)} success at ${bound(confidence)} confidence`;
+  return m ? `needs ${m} of ${n}` : `needs ${bound(success_rate)} success at ${bound(confidence)} confidence`;
 }

@@ -5,10 +5,11 @@ import { colour, label } from "./plot.js";
 
 // In drawing order, the most important last.
 const KINDS = {
-  withdrawn: { name: "not run", symbol: "circle-open" },
+  withdrawn: { name: "not run", symbol: "circle" },
   infeasible: { name: "infeasible", symbol: "square" },
-  failure: { name: "failed", symbol: "x" },
+  failure: { name: "failed", symbol: "hexagon" },
   unqualified: { name: "succeeded, not qualified", symbol: "diamond" },
+  mixed: { name: "sometimes succeeded", symbol: "diamond" },
   running: { name: "being tried", symbol: "circle" },
   success: { name: "succeeded", symbol: "circle" },
   accepted: { name: "accepted", symbol: "circle" },
@@ -36,12 +37,12 @@ export function markerTrace({ name, symbol, color, members }, place) {
     x: points.map(([x]) => x),
     y: points.map(([, y]) => y),
     text: members.map(({ letter }) => letter),
-    textposition: "bottom center",
-    textfont: { color: colour("ink"), size: 13 },
+    textposition: "middle center",
+    textfont: { color: colour("card"), size: 11 },
     hovertext: members.map(hoverText),
     hoverinfo: "text",
     cliponaxis: false,
-    marker: { symbol, color, size: areStarts ? 13 : 6, opacity: areStarts ? 1 : 0.65, line: outline },
+    marker: { symbol, color, size: areStarts ? 20 : 8, opacity: areStarts ? 1 : 0.8, line: outline },
   };
 }
 

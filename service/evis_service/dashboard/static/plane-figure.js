@@ -4,9 +4,9 @@ import { withUnit } from "./format.js";
 import { byKind, extent, markerTrace, padded } from "./marks.js";
 import { axis, colour, label } from "./plot.js";
 
-const MOST_CELLS = 40;
+const MOST_CELLS = 20;
 // Along the arrow and across it, in arrow lengths.
-const ARROW = [[0, 0.035], [0.68, 0.035], [0.62, 0.17], [1, 0], [0.62, -0.17], [0.68, -0.035], [0, -0.035]];
+const ARROW = [[0, 0.05], [0.7, 0.05], [0.64, 0.19], [1, 0], [0.64, -0.19], [0.7, -0.05], [0, -0.05]];
 
 /** The best expectation among the candidates of each cell of a grid. */
 function shading({ candidates, expected_success }, across, down, dimensions) {
@@ -38,9 +38,9 @@ function shading({ candidates, expected_success }, across, down, dimensions) {
     connectgaps: true,
     contours: { start: 0.1, end: 0.9, size: 0.1 },
     line: { width: 0, smoothing: 1.2 },
-    colorscale: [[0, colour("expected-low")], [1, colour("expected-high")]],
+    colorscale: [[0, colour("expected-low")], [0.5, colour("expected-middle")], [1, colour("expected-high")]],
     colorbar: {
-      title: { text: "History's expected success", side: "right" },
+      title: { text: "History's expected success", side: "right", font: { size: 12 } },
       thickness: 8,
       len: 0.7,
       outlinewidth: 0,
@@ -100,7 +100,7 @@ export function planeFigure(marks, expectation, [across, down], dimensions, plan
   const hasArrows = plan?.heading && marks[0]?.letter;
   const traces = [
     ...(expectation ? [shading(expectation, across, down, dimensions)] : []),
-    ...(hasArrows ? groups.map((group) => arrowTrace(group, plan, 0.085 * size)) : []),
+    ...(hasArrows ? groups.map((group) => arrowTrace(group, plan, 0.1 * size)) : []),
     ...groups.map((group) => markerTrace(group, place)),
   ];
   const zoomable = { fixedrange: false, constrain: "domain" };

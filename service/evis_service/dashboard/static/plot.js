@@ -28,11 +28,12 @@ export function label(text, longest = 80) {
 
 export function axis(title, settings = {}) {
   return {
-    title: { text: label(title, 48), standoff: 10 },
+    title: { text: label(title, 48), standoff: 8, font: { size: 12 } },
     type: "linear",
     automargin: true,
     fixedrange: true,
     zeroline: false,
+    ticks: "",
     gridcolor: colour("grid"),
     ...settings,
   };
@@ -48,7 +49,7 @@ export async function draw(element, traces, layout) {
     plot_bgcolor: "rgba(0,0,0,0)",
     margin: { l: 8, r: 8, t: 8, b: 8 },
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal" },
+    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal", itemsizing: "constant" },
     hovermode: "closest",
     hoverlabel: { bgcolor: colour("ink"), bordercolor: colour("ink"), font: { family, color: colour("card") } },
     // Keeps what the user zoomed to or hid, through live updates.

@@ -44,7 +44,8 @@ function activity({ trials }) {
 function verdictOf(search, space) {
   const { status, reason, unqualified_best_guess: guess } = search;
   if (status === "accepted") {
-    return ["Accepted start", coordinates(search.configuration, space), evidenceOf(search.evidence)];
+    const answer = [coordinates(search.configuration, space), evidenceOf(search.evidence)];
+    return ["Accepted start", answer, reason && el("p.reason", reason)];
   }
   if (status === "running") return ["Searching", el("p", activity(search))];
   if (status === "paused") {
@@ -93,9 +94,9 @@ export function stagesCard({ trials }, stages) {
   const rows = stages.map((stage, index) => {
     const broke = brokeAt(index);
     const parts = [{ kind: "success", amount: reached - broke }, { kind: "failure", amount: broke }];
-    const score = el("span.number", `${broke} of ${reached} broke`);
+    const score = el("small.number", `${broke} of ${reached} broke`);
     reached -= broke;
-    return el("div.stage", name(stage), meter(parts, known), score);
+    return el("div.stage", name(stage), score, meter(parts, known));
   });
   const note = unplaced > 0 && el("p.muted", `${format.plural(unplaced, "failure")} named no stage.`);
   return card("Where the sequence broke", rows, note);
@@ -108,7 +109,8 @@ export function budgetCard(search) {
     .filter((kind) => cost[kind] > 0)
     .map((kind) => `${cost[kind]} ${kind}`);
   return card(
-    ["Budget", el("small", `${queries} of ${budget} queries · ${format.duration(cost.seconds)}`)],
+    ["Budget", el("small", `${format.duration(cost.seconds)} of rollouts`)],
+    el("p", el("strong", queries), el("span.muted", ` of ${budget} queries`)),
     budgetMeter(search),
     el("p.keys", keys, outside.length > 0 && el("span.muted", `Not charged: ${outside.join(", ")}`)),
   );

@@ -46,28 +46,28 @@ export async function searchPage(main, route, signal) {
   const task = await ask(["tasks", search.task]);
   document.title = `${search.task} in ${search.context} · EVIS`;
 
-  const [top, side, trials] = [el("div"), el("div.stack"), el("div.timeline")];
+  const [top, cards, trials] = [el("div"), el("div.findings"), el("div.timeline.tall")];
   const complaint = problem();
   const view = spaceView(task, "Where it looked");
-  fill(main, top, complaint, el("div.columns", view.element, side), card("Timeline", trials));
+  fill(main, top, complaint, cards, el("div.columns.even", view.element, card("Timeline", trials)));
 
   let expectation = null;
   let starts;
-  const plot = () => {
-    const note = expectation?.expected_success === null ? "No history guided this search." : "";
-    return view.show(starts.all, expectation?.expected_success && expectation, note);
-  };
+  let note = "";
+  const plot = () => view.show(starts.all, expectation, note);
   const draw = async () => {
     starts = gatherStarts(search, task.space);
     fill(top, header(search, act));
     fill(
-      side,
+      cards,
       verdictCard(search, task.space),
       qualificationCard(search, starts.all),
       task.stages.length > 1 && stagesCard(search, task.stages),
       budgetCard(search),
     );
+    const wasAtEnd = trials.scrollHeight - trials.scrollTop - trials.clientHeight < 2;
     fill(trials, timeline(search, task, starts));
+    if (wasAtEnd && isMoving(search)) trials.scrollTop = trials.scrollHeight;
     await plot();
   };
   const act = async (verb) => {
@@ -87,8 +87,15 @@ export async function searchPage(main, route, signal) {
   };
   // The model behind the expectation may need fitting, so the page does not wait for it.
   const addExpectation = async () => {
-    expectation = await ask([...address, "expectation"]);
-    await plot();
+    try {
+      const reply = search.history_size > 0 && (await ask([...address, "expectation"]));
+      if (reply.expected_success) expectation = reply;
+      else note = "No history guided this search.";
+    } catch (error) {
+      signal.throwIfAborted();
+      note = `History's expectation is missing: ${error.message}`;
+    }
+    if (starts) await plot();
   };
   await Promise.all([keepCurrent(load, draw, signal, isMoving), addExpectation()]);
 }

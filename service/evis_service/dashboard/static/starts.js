@@ -12,6 +12,8 @@ export const isOpen = ({ state }) => state === "queued" || state === "leased";
 
 export const successesIn = (trials) => trials.filter(({ outcome }) => outcome === "success").length;
 
+export const keyOf = (configuration, space) => space.map((axis) => configuration?.[axis.name]).join();
+
 function standing(trials, isAnswer) {
   if (isAnswer) return "accepted";
   if (trials.some(isOpen)) return "running";
@@ -22,8 +24,7 @@ function standing(trials, isAnswer) {
 
 /** The starts in the order first tried, and a function from a trial to its start. */
 export function gatherStarts(search, space) {
-  const keyOf = (configuration) => space.map((axis) => configuration?.[axis.name]).join();
-  const groups = Map.groupBy(search.trials, (trial) => keyOf(trial.configuration));
+  const groups = Map.groupBy(search.trials, (trial) => keyOf(trial.configuration, space));
   const starts = new Map();
   for (const [key, trials] of groups) {
     const { configuration, reason } = trials[0];
@@ -34,7 +35,7 @@ export function gatherStarts(search, space) {
       configuration,
       letter,
       trials,
-      kind: standing(trials, key === keyOf(search.configuration)),
+      kind: standing(trials, key === keyOf(search.configuration, space)),
       rate: finished ? successes / finished : 0,
       notes: [
         `${letter}: ${successes} of ${format.plural(finished, "rollout")} succeeded`,
@@ -43,5 +44,5 @@ export function gatherStarts(search, space) {
       ],
     });
   }
-  return { all: [...starts.values()], of: (trial) => starts.get(keyOf(trial.configuration)) };
+  return { all: [...starts.values()], of: (trial) => starts.get(keyOf(trial.configuration, space)) };
 }

@@ -6,6 +6,7 @@ import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
 import { linkTo, linkWith } from "./route.js";
 import { spaceView } from "./space-view.js";
+import { keyOf, successesIn } from "./starts.js";
 
 const MOST_DOTS = 2000;
 
@@ -60,20 +61,27 @@ function contextColumns({ task, cursor }) {
   ];
 }
 
+/** A dot for each start, since repeats would hide one another. */
 function dots(rollouts, space) {
-  return rollouts.map(({ configuration, context, outcome }) => ({
-    configuration,
-    kind: outcome,
-    rate: outcome === "success" ? 1 : 0,
-    notes: [context, format.pose(configuration, space)],
-  }));
+  const groups = Map.groupBy(rollouts, ({ configuration }) => keyOf(configuration, space));
+  return [...groups.values()].map((runs) => {
+    const [{ configuration, outcome }] = runs;
+    const successes = successesIn(runs);
+    const agree = runs.every((run) => run.outcome === outcome);
+    return {
+      configuration,
+      kind: agree ? outcome : successes > 0 ? "mixed" : "failure",
+      rate: successes / runs.length,
+      notes: [`${successes} of ${runs.length} succeeded`, format.pose(configuration, space)],
+    };
+  });
 }
 
 export async function taskPage(main, route, signal) {
   const task = await patiently(() => get(["tasks", route.task], {}, signal), signal);
   const { context, cursor } = route;
   const view = spaceView(task, context ? `Rollouts in ${context}` : "Rollouts in every context");
-  const list = el("div");
+  const list = el("div.tall");
   const everywhere = context && el("a.button", { href: linkWith({ context: null, cursor }) }, "All contexts");
   const searches = el("a.button", { href: linkTo({ page: "searches", task: task.name }) }, "Searches");
   fill(

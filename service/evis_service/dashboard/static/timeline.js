@@ -32,11 +32,11 @@ function result(trial, stages) {
 
 export function timeline({ trials }, { space, stages }, starts) {
   const positions = new Map(trials.map((trial, index) => [trial, index + 1]));
-  const coordinates = space.map((axis) => ({
-    title: name(format.withUnit(axis)),
-    numeric: true,
-    show: ({ configuration }) => format.coordinate(configuration[axis.name], axis),
-  }));
+  const why = (trial) => {
+    const isNewStart = starts.of(trial).trials[0] === trial;
+    const pose = format.pose(trial.configuration, space);
+    return el("div.why", trial.reason, isNewStart && el("small", { title: pose }, pose));
+  };
   const video = ({ has_video, rollout }) =>
     has_video && el("button.small", { onclick: () => playVideo(rollout) }, "Play");
   const columns = [
@@ -45,13 +45,12 @@ export function timeline({ trials }, { space, stages }, starts) {
     { title: "Outcome", show: (trial) => result(trial, stages) },
     trials.some(({ has_video }) => has_video) && { title: "Video", show: video },
     { title: "Phase", show: ({ purpose }) => el(`span.key.${purpose}`, purpose) },
-    { title: "Why this start", show: ({ reason }) => el("span.why", reason) },
+    { title: "Why this start", show: why },
     trials.some(({ probability }) => probability !== null) && {
-      title: "Predicted success",
+      title: "Predicted",
       numeric: true,
       show: ({ probability }) => format.percent(probability),
     },
-    ...coordinates,
   ];
   return table(columns, trials);
 }

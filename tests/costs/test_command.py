@@ -1,0 +1,42 @@
+"""`evis costs`."""
+
+import json
+
+from click.testing import CliRunner
+
+from evis import Report, Timings
+from evis_cli.main import main
+from support.kitchens import call, define, register
+
+
+def costs(*arguments):
+    return CliRunner().invoke(main, ["costs", *arguments])
+
+
+def test_it_says_when_nothing_has_been_spent(sqlite_client):
+    assert costs().output == "Nothing has been spent yet.\n"
+    assert costs("--by", "history").output == "No search has ended yet.\n"
+
+
+def test_tables_and_json_show_what_was_spent(sqlite_client):
+    define(sqlite_client)
+    sqlite_client.start_search("drawer", "kitchen", method="sobol")
+    worker = register(sqlite_client)
+    while lease := sqlite_client.lease(worker):
+        sqlite_client.report(lease.id, Report(outcome="success", timings=Timings(total=600)))
+
+    header, line, _total, saving = costs("--by", "context", "--rate", "50").output.splitlines()
+    assert " ".join(line.split()) == "kitchen 6 1 5 0 0 60.0 min 50.00 1 6.0 70%"
+    assert len(line) == len(header)
+    assert saving == "Stopping early saved 14 of 20 budgeted queries: about 2.3 h, worth 116.67."
+    band = costs("--by", "history").output.splitlines()[1]
+    assert " ".join(band.split()) == "sobol 0 to 0 1 0 6 6.0 6.0"
+    for view, path in (("worker", "/v1/costs?group_by=worker"), ("history", "/v1/costs/history")):
+        printed = json.loads(costs("--by", view, "--json").output)
+        assert printed == call(sqlite_client, "GET", path).json()
+
+
+def test_an_unknown_task_is_named(sqlite_client):
+    result = costs("--task", "door")
+    assert result.exit_code != 0
+    assert "There is no task 'door'" in result.output
