@@ -3,11 +3,17 @@
 import difflib
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from unittest.mock import patch
 
 import numpy as np
 import robosuite
+import yaml
 from robocasa.environments.kitchen.kitchen import REGISTERED_KITCHEN_ENVS
 from robocasa.models.fixtures import Floor
 from robocasa.utils.dataset_registry_utils import get_task_horizon
@@ -127,7 +133,20 @@ class Kitchen:
             if self.assets == "stand-in"
             else ""
         )
-        return f"RoboCasa could not set up {self.setup.environment} in layout {layout} ({error!r}).{hint}"
+        name = self.setup.environment
+        return f"RoboCasa could not set up {name} in layout {layout} ({error!r}).{hint}"
+
+
+@contextmanager
+def yaml_parsed_once() -> Iterator[None]:
+    """RoboCasa parses the same few files a hundred times in a reset, with the slow parser."""
+    parse = cache(lambda text: yaml.load(text, yaml.CSafeLoader))
+
+    def safe_load(stream: IO[str]) -> Any:
+        return deepcopy(parse(stream.read()))
+
+    with patch.object(yaml, "safe_load", safe_load):
+        yield
 
 
 def _millimetres(values: Any) -> list[int]:

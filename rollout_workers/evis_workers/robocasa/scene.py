@@ -1,16 +1,10 @@
 """A context's kitchen, built once and restored for each trial."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from copy import deepcopy
-from functools import cache
-from typing import IO, Any
-from unittest.mock import patch
+from typing import Any
 
 import mujoco
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 from robosuite.utils import transform_utils
 
@@ -18,7 +12,7 @@ from evis_workers.robocasa.assets import choose_assets
 from evis_workers.robocasa.drives import CompiledDrive, Drive, RobosuiteDrive
 from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Array, Frame, Pose
-from evis_workers.robocasa.kitchen import IMAGE_SIZE, Kitchen
+from evis_workers.robocasa.kitchen import IMAGE_SIZE, Kitchen, yaml_parsed_once
 from evis_workers.robocasa.robot import Robot
 from evis_workers.robocasa.setup import Attributes, Setup
 from evis_workers.robocasa.simplify import simplify
@@ -160,7 +154,7 @@ class StockScene(BaseScene):
 class Scene(BaseScene):
     def __init__(self, setup: Setup, attributes: Attributes, cameras: bool = False) -> None:
         assets = choose_assets(attributes.assets, cameras)
-        with _yaml_parsed_once():
+        with yaml_parsed_once():
             super().__init__(Kitchen(setup, attributes, assets, gl=cameras, images=False))
         self._remember()
         self._moving = list(self.env.fixtures.values())
@@ -206,15 +200,3 @@ class Scene(BaseScene):
     def _update_fixtures(self) -> None:
         for fixture in self._moving:
             fixture.update_state(self.env)
-
-
-@contextmanager
-def _yaml_parsed_once() -> Iterator[None]:
-    """RoboCasa parses the same few files a hundred times in a reset, with the slow parser."""
-    parse = cache(lambda text: yaml.load(text, yaml.CSafeLoader))
-
-    def safe_load(stream: IO[str]) -> Any:
-        return deepcopy(parse(stream.read()))
-
-    with patch.object(yaml, "safe_load", safe_load):
-        yield

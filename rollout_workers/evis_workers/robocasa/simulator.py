@@ -13,6 +13,7 @@ from types import ModuleType
 from evis_workers.robocasa.errors import SimulatorMissing
 
 NO_GL = "disable"
+_NO_OPENCV = ModuleType("cv2")
 
 
 def available() -> bool:
@@ -27,8 +28,13 @@ def load(cameras: bool = False) -> ModuleType:
             "RoboCasa is not installed: install evis[sim], or install evis beside your RoboCasa."
         )
     if "robocasa" not in sys.modules:
-        with quiet(), _without_gl(not cameras):
+        with quiet(), _headless(cameras):
             import_module("robocasa")
+    if cameras and not hasattr(sys.modules["mujoco"], "GLContext"):
+        raise SimulatorMissing(
+            "MuJoCo was loaded with no GL backend, so this process cannot render. "
+            "Set MUJOCO_GL to egl or osmesa before the first scene is built."
+        )
     return sys.modules["robocasa"]
 
 
@@ -52,14 +58,14 @@ def quiet() -> Iterator[None]:
 
 
 @contextmanager
-def _without_gl(wanted: bool) -> Iterator[None]:
-    """Import with no GL backend, unless the user chose one, and with no OpenCV.
+def _headless(cameras: bool) -> Iterator[None]:
+    """Import with no OpenCV, and with no GL backend unless one is needed or was chosen.
 
     robosuite imports OpenCV for a viewer that rollouts never open, and its desktop build needs
     libGL. robosuite also overwrites MUJOCO_GL, which would leak into child processes.
     """
     chosen = os.environ.get("MUJOCO_GL")
-    if wanted and chosen is None:
+    if not cameras and chosen is None:
         os.environ["MUJOCO_GL"] = NO_GL
     placeholder = sys.modules.setdefault("cv2", _NO_OPENCV) is _NO_OPENCV
     try:
@@ -71,6 +77,3 @@ def _without_gl(wanted: bool) -> Iterator[None]:
             os.environ.pop("MUJOCO_GL", None)
         else:
             os.environ["MUJOCO_GL"] = chosen
-
-
-_NO_OPENCV = ModuleType("cv2")

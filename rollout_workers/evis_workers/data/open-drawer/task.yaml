@@ -1,6 +1,6 @@
-# RoboCasa365's OpenDrawer, by a scripted controller that reads the simulator's state.
+# RoboCasa365's OpenDrawer, by a TASC chain that reads the simulator's state.
 name: open-drawer
-policy: scripted:open-drawer@1
+policy: learned:open-drawer@857a10d6
 stages: [open]
 space:
   - {name: x, low: -0.7, high: 0.7, unit: m}
@@ -12,4 +12,4 @@ setup:
   fixture: drawer
   simplify: true
   stages:
-    open: {skill: "scripted:open-drawer", horizon: 160}
+    open: {skill: "learned:open-drawer", horizon: 160}

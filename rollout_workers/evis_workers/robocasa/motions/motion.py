@@ -62,6 +62,10 @@ class Motion(ABC):
         """Whether the objects lie where the expert could get at them from some start."""
         return True
 
+    def features(self) -> dict[str, float]:
+        """Numbers that tell this scene from others, for this motion."""
+        return {}
+
     def expert(self) -> Expert:
         subtask, count = 0, len(self.subtasks)
 

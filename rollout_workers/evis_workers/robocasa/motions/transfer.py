@@ -70,6 +70,10 @@ class Transfer(Motion):
     def place(self, index: int) -> Array:
         """Where the hand lets go of an object."""
 
+    def features(self) -> dict[str, float]:
+        across, back, _ = np.mean([self.frame.local(body.xpos) for body in self.bodies], axis=0)
+        return {"object_x": across, "object_y": -back}
+
     def sense(self) -> Array:
         hand = self.hand()
         fingers = [self.finger_gap(), self._finger.qvel[0]]

@@ -1,0 +1,1 @@
+"""Rollouts per hour against RoboCasa's stock loop."""
