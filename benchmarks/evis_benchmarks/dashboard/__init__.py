@@ -1,0 +1,1 @@
+"""How quickly the dashboard's queries answer after a year of searches."""
