@@ -196,7 +196,8 @@ searches = Table(
     _one_of("status", "running", "paused", "accepted", "abstained", "cancelled", "finished"),
     CheckConstraint("discovery_queries + qualification_queries <= budget", "budget"),
     CheckConstraint("(status = 'accepted') = (answer IS NOT NULL)", "answer"),
-    Index("ix_searches_target", "task_id", "context_id", "id"),
+    Index("ix_searches_task", "task_id", "id"),
+    Index("ix_searches_context", "context_id", "task_id", "id"),
     Index("ix_searches_status", "status", "id"),
     sqlite_autoincrement=True,
 )

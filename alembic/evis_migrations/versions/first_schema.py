@@ -192,8 +192,11 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_searches")),
         sqlite_autoincrement=True,
     )
+    op.create_index(
+        "ix_searches_context", "searches", ["context_id", "task_id", "id"], unique=False
+    )
     op.create_index("ix_searches_status", "searches", ["status", "id"], unique=False)
-    op.create_index("ix_searches_target", "searches", ["task_id", "context_id", "id"], unique=False)
+    op.create_index("ix_searches_task", "searches", ["task_id", "id"], unique=False)
     op.create_table(
         "rollouts",
         sa.Column("id", ID, nullable=False),

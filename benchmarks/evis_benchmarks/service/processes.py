@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -32,6 +33,13 @@ def wait_until_up(process: subprocess.Popen[bytes], answers: Callable[[], bool],
         if process.poll() is not None or time.monotonic() > deadline:
             raise EvisError(f"{process.args!r} did not start:\n{log.read_text()[-2000:]}")
         time.sleep(0.05)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def postgres_programs() -> Path | None:
@@ -67,7 +75,9 @@ class Postgres:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.kill()
+        # SIGQUIT is quick too, and lets the server free its shared memory.
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
         shutil.rmtree(self._folder)
 
     def url(self, database: str = "postgres") -> str:
@@ -85,9 +95,18 @@ class Postgres:
         wait_until_up(self._process, self._answers, self._log)
 
     def kill(self) -> None:
-        """Stop at once with no checkpoint, so that the next start is a crash recovery."""
-        self._process.send_signal(signal.SIGQUIT)
+        """SIGKILL for every process of the server, so that the next start is a crash recovery."""
+        # Stopped first, so that it starts no new process meanwhile.
+        self._process.send_signal(signal.SIGSTOP)
+        children = psutil.Process(self._process.pid).children()
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        self._process.kill()
         self._process.wait()
+        # A new server refuses to start while one of these holds the old one's shared memory.
+        while any(map(_is_alive, children)):
+            time.sleep(0.01)
 
     def _spawn(self, program: str, *arguments: str) -> subprocess.Popen[bytes]:
         with self._log.open("ab") as log:
