@@ -97,7 +97,7 @@ def test_a_large_history_is_paged_and_a_part_of_it_drawn(tab, visit, sqlite_clie
     visit("page=tasks")
     expect(tab.locator("tbody tr")).to_contain_text("15015,00020%15,000")
     tab.get_by_role("link", name="drawer").click()
-    expect(tab.locator(".caption")).to_contain_text("first 2,000 rollouts")
+    expect(tab.locator(".caption")).to_contain_text("first 1,000 rollouts")
     expect(tab.locator(".scatterlayer .point")).to_have_count(70)
     expect(tab.locator("tbody tr")).to_have_count(100)
     tab.get_by_role("link", name="Next page").click()

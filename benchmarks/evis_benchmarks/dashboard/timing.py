@@ -21,7 +21,7 @@ _OF_A_TASK = (
     "searches?limit=50&",
     "searches?limit=50&status=accepted&",
     "searches?limit=50&status=paused&",
-    "rollouts?limit=2000&",
+    "rollouts?limit=1000&",
 )
 QUERIES = (
     *(

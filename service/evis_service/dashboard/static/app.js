@@ -42,7 +42,12 @@ function signIn(complaint) {
     session.begin(token.value.trim());
     show();
   };
-  const hint = el("p.muted", "Paste a token, or run ", el("code", "evis dashboard"), " for a link.");
+  const hint = el(
+    "p.muted",
+    "Paste a token, or run ",
+    el("code", "evis dashboard"),
+    " for a link.",
+  );
   const submit = el("button.primary", "Sign in");
   const form = el("form", { onsubmit }, hint, field("Token", token), problem(complaint), submit);
   fill(main, el("div.sign-in", card("Sign in", form)));

@@ -17,7 +17,11 @@ const METHOD_COLOURS = new Map([
 
 function scaleOf(measure, lines, currency) {
   if (measure === "rollouts") {
-    return { title: "rollouts", of: ({ rollouts }) => rollouts, text: ({ rollouts }) => format.count(rollouts) };
+    return {
+      title: "rollouts",
+      of: ({ rollouts }) => rollouts,
+      text: ({ rollouts }) => format.count(rollouts),
+    };
   }
   if (measure === "money") {
     const money = format.moneyIn(currency);
@@ -36,26 +40,36 @@ export function spendingFigure({ group_by, items }, measure, currency) {
   const scale = scaleOf(measure, items, currency);
   const whole = (line) => KINDS.reduce((sum, kind) => sum + scale.of(line[kind]), 0);
   const isCalendar = group_by === "day";
-  const lines = isCalendar ? items : items.toSorted((a, b) => whole(b) - whole(a)).slice(0, MOST_BARS);
+  const lines = isCalendar
+    ? items
+    : items.toSorted((a, b) => whole(b) - whole(a)).slice(0, MOST_BARS);
   // Numbered, or Plotly would take a name such as "12" for a position.
   const places = isCalendar ? lines.map(({ name }) => name) : [...lines.keys()];
-  const traces = KINDS.filter((kind) => lines.some((line) => scale.of(line[kind]) > 0)).map((kind) => {
-    const amounts = lines.map((line) => scale.of(line[kind]));
-    return {
-      type: "bar",
-      name: kind,
-      ...(isCalendar ? { x: places, y: amounts } : { x: amounts, y: places, orientation: "h" }),
-      width: isCalendar ? 0.8 * 86400e3 : 0.66,
-      marker: { color: colour(kind) },
-      hovertext: lines.map((line) => `${label(line.name)}<br>${kind}: ${scale.text(line[kind])}`),
-      hoverinfo: "text",
-    };
-  });
+  const traces = KINDS.filter((kind) => lines.some((line) => scale.of(line[kind]) > 0)).map(
+    (kind) => {
+      const amounts = lines.map((line) => scale.of(line[kind]));
+      return {
+        type: "bar",
+        name: kind,
+        ...(isCalendar ? { x: places, y: amounts } : { x: amounts, y: places, orientation: "h" }),
+        width: isCalendar ? 0.8 * 86400e3 : 0.66,
+        marker: { color: colour(kind) },
+        hovertext: lines.map((line) => `${label(line.name)}<br>${kind}: ${scale.text(line[kind])}`),
+        hoverinfo: "text",
+      };
+    },
+  );
   const amounts = axis(scale.title, { rangemode: "tozero" });
   if (isCalendar) {
     const [first, last] = [places.at(-1), places[0]].map(Date.parse);
     const range = [Math.min(first, last - 6 * 86400e3) - 43200e3, last + 43200e3];
-    const days = axis("day (UTC)", { type: "date", range, tickformat: "%-d %b", nticks: 8, showgrid: false });
+    const days = axis("day (UTC)", {
+      type: "date",
+      range,
+      tickformat: "%-d %b",
+      nticks: 8,
+      showgrid: false,
+    });
     return [traces, { barmode: "stack", xaxis: days, yaxis: amounts }];
   }
   const names = axis("", {
@@ -87,7 +101,10 @@ export function historyFigure(bands) {
     x: members.map((band) => levels.indexOf(band.least_history)),
     y: members.map((band) => band.queries_per_answer),
     line: { color: colour(METHOD_COLOURS.get(method)), width: 2 },
-    marker: { size: members.map((band) => Math.min(6 + Math.sqrt(band.accepted + band.abstained), 14)), opacity: 1 },
+    marker: {
+      size: members.map((band) => Math.min(6 + Math.sqrt(band.accepted + band.abstained), 14)),
+      opacity: 1,
+    },
     hovertext: members.map(describeBand),
     hoverinfo: "text",
   }));

@@ -2,7 +2,20 @@
 
 import { get, taskNames } from "./api.js";
 import { historyFigure, KINDS, MOST_BARS, spendingFigure } from "./cost-figures.js";
-import { card, el, empty, field, fill, heading, name, pager, select, table, tabs, tile } from "./dom.js";
+import {
+  card,
+  el,
+  empty,
+  field,
+  fill,
+  heading,
+  name,
+  pager,
+  select,
+  table,
+  tabs,
+  tile,
+} from "./dom.js";
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
 import { draw } from "./plot.js";
@@ -20,11 +33,13 @@ function remembered(setting, value, isValid) {
 function rateFields(rate, currency) {
   const input = el("input", { type: "number", min: 0, max: 1e9, step: "any", value: rate ?? "" });
   input.onchange = () => input.reportValidity() && go(linkWith({ rate: input.value || 0 }));
-  const codes = select(Intl.supportedValuesOf("currency"), currency, (currency) => go(linkWith({ currency })));
+  const codes = select(Intl.supportedValuesOf("currency"), currency, (currency) =>
+    go(linkWith({ currency })),
+  );
   return [field("Rate an hour", input), field("Currency", codes)];
 }
 
-function tiles(total, money) {
+function tiles(total, rate, money) {
   const { discovery, qualification, lost, imported, saving } = total;
   const split = `${format.count(discovery.rollouts)} discovery, ${format.count(qualification.rollouts)} qualification`;
   const ends = `${format.count(total.accepted)} accepted, ${format.count(total.abstained)} abstained`;
@@ -32,11 +47,15 @@ function tiles(total, money) {
   const saved = saving
     ? `${format.plural(saving.queries, "query", "queries")}: about ${format.duration(saving.seconds)}${price}`
     : "No search has ended";
-  const apart = `${format.plural(imported.rollouts, "imported rollout")} not counted`;
+  const apart = imported.rollouts > 0 ? ", imports not counted" : "";
   return [
     tile("Queries", format.count(total.queries), split),
-    tile("Robot or simulator time", format.duration(total.seconds), `${format.duration(lost.seconds)} of it lost`),
-    tile("Money", money(total.money), total.money === null ? "Set a rate above" : apart),
+    tile(
+      "Robot or simulator time",
+      format.duration(total.seconds),
+      `${format.duration(lost.seconds)} of it lost`,
+    ),
+    tile("Money", money(total.money), rate ? `${money(rate)} an hour${apart}` : "Set a rate above"),
     tile("Queries per accepted answer", format.decimal(total.queries_per_answer), ends),
     tile("Saved against the full budget", format.percent(saving?.share), saved),
   ];
@@ -65,14 +84,16 @@ function columns({ group_by, total }, money) {
 function coverageNote({ group_by, items, next }, cursor) {
   const count = format.plural(items.length, group_by);
   const which = next || cursor ? `the ${count} on this page of the table` : count;
-  if (group_by !== "day" && items.length > MOST_BARS) return `The costliest ${MOST_BARS} of ${which}.`;
+  if (group_by !== "day" && items.length > MOST_BARS)
+    return `The costliest ${MOST_BARS} of ${which}.`;
   return next || cursor ? `Only ${which}.` : "";
 }
 
 export async function costPage(main, route, signal) {
   const { task, cursor } = route;
   const rate = Number(remembered("rate", route.rate, (text) => text >= 0 && text <= 1e9)) || null;
-  const currency = remembered("currency", route.currency, (code) => /^[A-Z]{3}$/.test(code)) ?? "USD";
+  const currency =
+    remembered("currency", route.currency, (code) => /^[A-Z]{3}$/.test(code)) ?? "USD";
   const money = format.moneyIn(currency);
   const measures = ["rollouts", "time", ...(rate ? ["money"] : [])];
   const measure = measures.includes(route.measure) ? route.measure : measures[0];
@@ -81,7 +102,11 @@ export async function costPage(main, route, signal) {
 
   const [summary, list, caption] = [el("div.tiles"), card(null), el("p.caption")];
   const [spending, history] = [el("div.figure"), el("div.figure")];
-  const choices = el("span.controls", tabs("by", GROUPINGS, grouping), tabs("measure", measures, measure, { cursor }));
+  const choices = el(
+    "span.controls",
+    tabs("by", GROUPINGS, grouping),
+    tabs("measure", measures, measure, { cursor }),
+  );
   const trendNote = el("p.caption");
   const figures = el(
     "div.columns",
@@ -90,7 +115,13 @@ export async function costPage(main, route, signal) {
     card("Does cost fall as history grows?", history, trendNote),
   );
   const subtitle = "What the answers took, and what stopping early saved.";
-  fill(main, heading("Cost", subtitle, taskFilter(tasks, task), rateFields(rate, currency)), summary, figures, list);
+  fill(
+    main,
+    heading("Cost", subtitle, taskFilter(tasks, task), rateFields(rate, currency)),
+    summary,
+    figures,
+    list,
+  );
 
   const load = () =>
     Promise.all([
@@ -98,10 +129,16 @@ export async function costPage(main, route, signal) {
       get(["costs", "history"], { task }, signal),
     ]);
   const show = async ([costs, bands]) => {
-    fill(summary, tiles(costs.total, money));
+    fill(summary, tiles(costs.total, rate, money));
     figures.hidden = costs.items.length === 0;
     if (figures.hidden) {
-      return fill(list, empty("Nothing spent yet", "Costs appear as workers report. Imported history costs nothing."));
+      return fill(
+        list,
+        empty(
+          "Nothing spent yet",
+          "Costs appear as workers report. Imported history costs nothing.",
+        ),
+      );
     }
     fill(list, table(columns(costs, money), costs.items), pager(costs.next));
     caption.textContent = coverageNote(costs, cursor);

@@ -67,7 +67,12 @@ function cell(column, row) {
 export function table(columns, rows) {
   const shown = columns.filter(Boolean);
   const titles = shown.map((column) => el(column.numeric ? "th.number" : "th", column.title));
-  const body = rows.map((row) => el("tr", shown.map((column) => cell(column, row))));
+  const body = rows.map((row) =>
+    el(
+      "tr",
+      shown.map((column) => cell(column, row)),
+    ),
+  );
   return el("div.scroll", el("table", el("thead", el("tr", titles)), el("tbody", body)));
 }
 

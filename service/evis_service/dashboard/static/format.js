@@ -13,7 +13,11 @@ export const percent = formatter({ style: "percent" });
 export const compact = formatter({ notation: "compact" });
 export const measured = formatter({ maximumSignificantDigits: 4, useGrouping: false });
 // A lower bound must never be rounded up.
-export const bound = formatter({ style: "percent", maximumFractionDigits: 1, roundingMode: "floor" });
+export const bound = formatter({
+  style: "percent",
+  maximumFractionDigits: 1,
+  roundingMode: "floor",
+});
 export const moneyIn = (currency) => formatter({ style: "currency", currency });
 
 export const plural = (number, one, many = `${one}s`) =>
@@ -41,11 +45,15 @@ export function coordinate(value, { low, high }) {
 }
 
 export function pose(configuration, space) {
-  return space.map((axis) => `${axis.name}\u00a0${coordinate(configuration[axis.name], axis)}`).join(", ");
+  return space
+    .map((axis) => `${axis.name}\u00a0${coordinate(configuration[axis.name], axis)}`)
+    .join(", ");
 }
 
 export function rule(qualification) {
   if (!qualification) return "none asked for";
   const { m, n, success_rate, confidence } = qualification;
-  return m ? `needs ${m} of ${n}` : `needs ${bound(success_rate)} success at ${bound(confidence)} confidence`;
+  return m
+    ? `needs ${m} of ${n}`
+    : `needs ${bound(success_rate)} success at ${bound(confidence)} confidence`;
 }

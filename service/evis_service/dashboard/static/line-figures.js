@@ -26,7 +26,13 @@ export function curveFigure(marks, expectation, dimension) {
       hoverinfo: "skip",
     });
   }
-  const range = padded(extent(dimension, marks.map((mark) => mark.configuration)), 0.03);
+  const range = padded(
+    extent(
+      dimension,
+      marks.map((mark) => mark.configuration),
+    ),
+    0.03,
+  );
   const yaxis = axis("success", { range: [-0.08, 1.05], tickformat: ".0%" });
   return [traces, { xaxis: axis(withUnit(dimension), { range }), yaxis }];
 }
@@ -42,7 +48,12 @@ function favourites({ candidates, expected_success }) {
 
 /** Parallel coordinates: each mark is a line across every dimension. */
 export function profileFigure(marks, expectation, space) {
-  const ranges = space.map((dimension) => extent(dimension, marks.map((mark) => mark.configuration)));
+  const ranges = space.map((dimension) =>
+    extent(
+      dimension,
+      marks.map((mark) => mark.configuration),
+    ),
+  );
   const heights = ({ configuration }) =>
     space.map(({ name }, index) => {
       const [low, high] = ranges[index];
@@ -78,6 +89,13 @@ export function profileFigure(marks, expectation, space) {
     })),
   );
   const ticktext = space.map((dimension) => label(withUnit(dimension), 18));
-  const xaxis = axis("", { tickvals: [...space.keys()], ticktext, range: [-0.4, space.length - 0.6] });
-  return [traces, { xaxis, yaxis: axis("", { visible: false, range: [-0.12, 1.12] }), annotations }];
+  const xaxis = axis("", {
+    tickvals: [...space.keys()],
+    ticktext,
+    range: [-0.4, space.length - 0.6],
+  });
+  return [
+    traces,
+    { xaxis, yaxis: axis("", { visible: false, range: [-0.12, 1.12] }), annotations },
+  ];
 }

@@ -18,7 +18,11 @@ const KINDS = {
 /** The marks of each kind that occurs, with that kind's style. */
 export function byKind(marks) {
   return Object.entries(KINDS)
-    .map(([kind, style]) => ({ ...style, color: colour(kind), members: marks.filter((mark) => mark.kind === kind) }))
+    .map(([kind, style]) => ({
+      ...style,
+      color: colour(kind),
+      members: marks.filter((mark) => mark.kind === kind),
+    }))
     .filter(({ members }) => members.length > 0);
 }
 
@@ -42,14 +46,23 @@ export function markerTrace({ name, symbol, color, members }, place) {
     hovertext: members.map(hoverText),
     hoverinfo: "text",
     cliponaxis: false,
-    marker: { symbol, color, size: areStarts ? 20 : 8, opacity: areStarts ? 1 : 0.8, line: outline },
+    marker: {
+      symbol,
+      color,
+      size: areStarts ? 20 : 8,
+      opacity: areStarts ? 1 : 0.8,
+      line: outline,
+    },
   };
 }
 
 /** A dimension's range, widened to hold these configurations: a task's ranges can be edited. */
 export function extent({ name, low, high }, configurations) {
   return configurations.reduce(
-    ([least, most], configuration) => [Math.min(least, configuration[name]), Math.max(most, configuration[name])],
+    ([least, most], configuration) => [
+      Math.min(least, configuration[name]),
+      Math.max(most, configuration[name]),
+    ],
     [low, high],
   );
 }

@@ -18,7 +18,10 @@ const share = (value) => integer(value, 0, { max: 1, step: "any" });
 function ruleFields(qualification) {
   const { m = 5, n = 6, success_rate = 0.8, confidence = 0.95 } = qualification ?? {};
   const inputs = {
-    "m-of-n": [["m", "Successes (m)", integer(m, 1)], ["n", "Trials (n)", integer(n, 1)]],
+    "m-of-n": [
+      ["m", "Successes (m)", integer(m, 1)],
+      ["n", "Trials (n)", integer(n, 1)],
+    ],
     certificate: [
       ["success_rate", "Success rate", share(success_rate)],
       ["confidence", "Confidence", share(confidence)],
@@ -42,7 +45,11 @@ function searchForm(preset, tasks, contexts) {
   const task = select(tasks, preset.task);
   const context = el("input", { required: true, value: preset.context ?? "", autocomplete: "off" });
   context.setAttribute("list", "contexts");
-  const known = el("datalist", { id: "contexts" }, contexts.map(({ name }) => el("option", { value: name })));
+  const known = el(
+    "datalist",
+    { id: "contexts" },
+    contexts.map(({ name }) => el("option", { value: name })),
+  );
   const method = select(METHODS, preset.method);
   const budget = integer(preset.budget, 1, { required: false, placeholder: "automatic" });
   const confirmations = integer(0, 0);
@@ -88,7 +95,10 @@ export async function openNewSearch(preset) {
   const dialog = openDialog("New search");
   try {
     const [tasks, contexts] = await Promise.all([taskNames(), get(["contexts"], { limit: 500 })]);
-    const none = empty("No tasks yet", "Define one with evis task, or import results with evis import.");
+    const none = empty(
+      "No tasks yet",
+      "Define one with evis task, or import results with evis import.",
+    );
     dialog.append(tasks.length ? searchForm(preset, tasks, contexts.items) : none);
     dialog.querySelector("select")?.focus();
   } catch (error) {

@@ -6,20 +6,36 @@ import { axis, colour, label } from "./plot.js";
 
 const MOST_CELLS = 20;
 // Along the arrow and across it, in arrow lengths.
-const ARROW = [[0, 0.05], [0.7, 0.05], [0.64, 0.19], [1, 0], [0.64, -0.19], [0.7, -0.05], [0, -0.05]];
+const ARROW = [
+  [0, 0.05],
+  [0.7, 0.05],
+  [0.64, 0.19],
+  [1, 0],
+  [0.64, -0.19],
+  [0.7, -0.05],
+  [0, -0.05],
+];
 
 /** The best expectation among the candidates of each cell of a grid. */
 function shading({ candidates, expected_success }, across, down, dimensions) {
   // Several candidates to a cell, so that one of them is good in the dimensions not shown.
   const perCell = dimensions > 2 ? 4 : 1.5;
-  const cells = Math.min(Math.max(Math.floor(Math.sqrt(candidates.length / perCell)), 2), MOST_CELLS);
+  const cells = Math.min(
+    Math.max(Math.floor(Math.sqrt(candidates.length / perCell)), 2),
+    MOST_CELLS,
+  );
   const [columns, rows] = [across, down].map((dimension) => {
     const [low, high] = extent(dimension, candidates);
     const step = (high - low) / cells;
     return {
       // The edge cells are repeated at the bounds, where contours would otherwise stop short.
-      positions: [low, ...Array.from({ length: cells }, (_, cell) => low + (cell + 0.5) * step), high],
-      cellOf: (candidate) => Math.min(Math.floor((candidate[dimension.name] - low) / step), cells - 1),
+      positions: [
+        low,
+        ...Array.from({ length: cells }, (_, cell) => low + (cell + 0.5) * step),
+        high,
+      ],
+      cellOf: (candidate) =>
+        Math.min(Math.floor((candidate[dimension.name] - low) / step), cells - 1),
     };
   });
   const best = Array.from({ length: cells }, () => Array(cells).fill(null));
@@ -38,7 +54,11 @@ function shading({ candidates, expected_success }, across, down, dimensions) {
     connectgaps: true,
     contours: { start: 0.1, end: 0.9, size: 0.1 },
     line: { width: 0, smoothing: 1.2 },
-    colorscale: [[0, colour("expected-low")], [0.5, colour("expected-middle")], [1, colour("expected-high")]],
+    colorscale: [
+      [0, colour("expected-low")],
+      [0.5, colour("expected-middle")],
+      [1, colour("expected-high")],
+    ],
     colorbar: {
       title: { text: "History's expected success", side: "right", font: { size: 12 } },
       thickness: 8,
@@ -54,7 +74,10 @@ function arrowTrace({ name, color, members }, plan, length) {
   const outlines = members.flatMap(({ configuration }) => {
     const [x, y] = [configuration[plan.x.name], configuration[plan.y.name]];
     const [dx, dy] = plan.heading(configuration).map((part) => part * length);
-    const corners = ARROW.map(([along, aside]) => [x + along * dx - aside * dy, y + along * dy + aside * dx]);
+    const corners = ARROW.map(([along, aside]) => [
+      x + along * dx - aside * dy,
+      y + along * dy + aside * dx,
+    ]);
     return [...corners, corners[0], [null, null]];
   });
   return {

@@ -49,9 +49,20 @@ export async function draw(element, traces, layout) {
     plot_bgcolor: "rgba(0,0,0,0)",
     margin: { l: 8, r: 8, t: 8, b: 8 },
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal", itemsizing: "constant" },
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 1.01,
+      yanchor: "bottom",
+      traceorder: "normal",
+      itemsizing: "constant",
+    },
     hovermode: "closest",
-    hoverlabel: { bgcolor: colour("ink"), bordercolor: colour("ink"), font: { family, color: colour("card") } },
+    hoverlabel: {
+      bgcolor: colour("ink"),
+      bordercolor: colour("ink"),
+      font: { family, color: colour("card") },
+    },
     // Keeps what the user zoomed to or hid, through live updates.
     uirevision: "kept",
     ...layout,

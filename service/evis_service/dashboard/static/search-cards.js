@@ -38,7 +38,11 @@ function evidenceOf({ successes, trials, lower_bound, confidence, certified }) {
 function activity({ trials }) {
   const running = trials.filter(({ state }) => state === "leased").length;
   if (running > 0) return `${format.plural(running, "rollout")} running.`;
-  return ["Waiting for a ", el("a", { href: linkTo({ page: "workers" }) }, "worker"), " to take the next rollout."];
+  return [
+    "Waiting for a ",
+    el("a", { href: linkTo({ page: "workers" }) }, "worker"),
+    " to take the next rollout.",
+  ];
 }
 
 function verdictOf(search, space) {
@@ -93,18 +97,24 @@ export function stagesCard({ trials }, stages) {
   let reached = known;
   const rows = stages.map((stage, index) => {
     const broke = brokeAt(index);
-    const parts = [{ kind: "success", amount: reached - broke }, { kind: "failure", amount: broke }];
+    const parts = [
+      { kind: "success", amount: reached - broke },
+      { kind: "failure", amount: broke },
+    ];
     const score = el("small.number", `${broke} of ${reached} broke`);
     reached -= broke;
     return el("div.stage", name(stage), score, meter(parts, known));
   });
-  const note = unplaced > 0 && el("p.muted", `${format.plural(unplaced, "failure")} named no stage.`);
+  const note =
+    unplaced > 0 && el("p.muted", `${format.plural(unplaced, "failure")} named no stage.`);
   return card("Where the sequence broke", rows, note);
 }
 
 export function budgetCard(search) {
   const { cost, queries, budget } = search;
-  const keys = ["discovery", "qualification"].map((kind) => el(`span.key.${kind}`, `${cost[kind]} ${kind}`));
+  const keys = ["discovery", "qualification"].map((kind) =>
+    el(`span.key.${kind}`, `${cost[kind]} ${kind}`),
+  );
   const outside = ["confirmation", "infeasible", "lost"]
     .filter((kind) => cost[kind] > 0)
     .map((kind) => `${cost[kind]} ${kind}`);
@@ -112,6 +122,10 @@ export function budgetCard(search) {
     ["Budget", el("small", `${format.duration(cost.seconds)} of rollouts`)],
     el("p", el("strong", queries), el("span.muted", ` of ${budget} queries`)),
     budgetMeter(search),
-    el("p.keys", keys, outside.length > 0 && el("span.muted", `Not charged: ${outside.join(", ")}`)),
+    el(
+      "p.keys",
+      keys,
+      outside.length > 0 && el("span.muted", `Not charged: ${outside.join(", ")}`),
+    ),
   );
 }

@@ -1,7 +1,20 @@
 // The list of searches, newest first.
 
 import { get, taskNames } from "./api.js";
-import { card, el, empty, field, fill, heading, meter, name, pager, pill, select, table } from "./dom.js";
+import {
+  card,
+  el,
+  empty,
+  field,
+  fill,
+  heading,
+  meter,
+  name,
+  pager,
+  pill,
+  select,
+  table,
+} from "./dom.js";
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
 import { go, linkTo, linkWith } from "./route.js";
@@ -19,7 +32,10 @@ export function budgetMeter({ cost, budget }) {
 
 export function taskFilter(names, chosen) {
   const choices = [["", "All tasks"], ...names];
-  return field("Task", select(choices, chosen, (task) => go(linkWith({ task, context: null }))));
+  return field(
+    "Task",
+    select(choices, chosen, (task) => go(linkWith({ task, context: null }))),
+  );
 }
 
 function result({ configuration, evidence, reason }) {
@@ -46,7 +62,12 @@ function nothingFound(isFiltered, hasTasks) {
   if (isFiltered) return empty("No search matches", "Choose another task or status.");
   if (hasTasks) return empty("No searches yet", "Choose New search above, or run evis search.");
   const advice = "Bring in the results that you already have, then ask for a start in a new place.";
-  return empty("No searches yet", advice, "evis import results.csv --task NAME", "evis search NAME CONTEXT");
+  return empty(
+    "No searches yet",
+    advice,
+    "evis import results.csv --task NAME",
+    "evis search NAME CONTEXT",
+  );
 }
 
 export async function searchesPage(main, { task, context, status, cursor }, signal) {
@@ -56,7 +77,11 @@ export async function searchesPage(main, { task, context, status, cursor }, sign
     ? `In ${context}, newest first.`
     : "Each looks for a reliable start for one task in one context.";
   const list = card(null);
-  fill(main, heading("Searches", subtitle, taskFilter(tasks, task), field("Status", statuses)), list);
+  fill(
+    main,
+    heading("Searches", subtitle, taskFilter(tasks, task), field("Status", statuses)),
+    list,
+  );
 
   const load = () => get(["searches"], { task, context, status, cursor, limit: 50 }, signal);
   const draw = ({ items, next }) => {

@@ -30,13 +30,17 @@ export function spaceView(task, title) {
   }
 
   const pickers = shown.map((dimension, side) => {
-    const picker = select(space.map(({ name }) => name), dimension.name, (chosen) => {
-      // Choosing the other side's dimension swaps the two.
-      if (shown[1 - side].name === chosen) shown.reverse();
-      shown[side] = space.find(({ name }) => name === chosen);
-      pickers[1 - side].value = shown[1 - side].name;
-      if (latest) show(...latest);
-    });
+    const picker = select(
+      space.map(({ name }) => name),
+      dimension.name,
+      (chosen) => {
+        // Choosing the other side's dimension swaps the two.
+        if (shown[1 - side].name === chosen) shown.reverse();
+        shown[side] = space.find(({ name }) => name === chosen);
+        pickers[1 - side].value = shown[1 - side].name;
+        if (latest) show(...latest);
+      },
+    );
     picker.ariaLabel = side === 0 ? "Horizontal axis" : "Vertical axis";
     return picker;
   });

@@ -12,7 +12,8 @@ export const isOpen = ({ state }) => state === "queued" || state === "leased";
 
 export const successesIn = (trials) => trials.filter(({ outcome }) => outcome === "success").length;
 
-export const keyOf = (configuration, space) => space.map((axis) => configuration?.[axis.name]).join();
+export const keyOf = (configuration, space) =>
+  space.map((axis) => configuration?.[axis.name]).join();
 
 function standing(trials, isAnswer) {
   if (isAnswer) return "accepted";
@@ -44,5 +45,8 @@ export function gatherStarts(search, space) {
       ],
     });
   }
-  return { all: [...starts.values()], of: (trial) => starts.get(keyOf(trial.configuration, space)) };
+  return {
+    all: [...starts.values()],
+    of: (trial) => starts.get(keyOf(trial.configuration, space)),
+  };
 }

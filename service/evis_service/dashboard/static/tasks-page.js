@@ -8,7 +8,7 @@ import { linkTo, linkWith } from "./route.js";
 import { spaceView } from "./space-view.js";
 import { keyOf, successesIn } from "./starts.js";
 
-const MOST_DOTS = 2000;
+const MOST_DOTS = 1000;
 
 function outcomeMeter({ rollouts, successes, failures, infeasible }) {
   const parts = Object.entries({ success: successes, failure: failures, infeasible }).map(
@@ -42,7 +42,11 @@ const TASK_COLUMNS = [
 
 export async function tasksPage(main, { cursor }, signal) {
   const list = card(null);
-  fill(main, heading("Tasks", "Each frozen policy, and the history that guides its searches."), list);
+  fill(
+    main,
+    heading("Tasks", "Each frozen policy, and the history that guides its searches."),
+    list,
+  );
   const draw = ({ items, next }) => {
     const advice = "A first import proposes the task from your file.";
     const none = empty("No tasks yet", advice, "evis import results.csv --task NAME");
@@ -82,8 +86,13 @@ export async function taskPage(main, route, signal) {
   const { context, cursor } = route;
   const view = spaceView(task, context ? `Rollouts in ${context}` : "Rollouts in every context");
   const list = el("div.tall");
-  const everywhere = context && el("a.button", { href: linkWith({ context: null, cursor }) }, "All contexts");
-  const searches = el("a.button", { href: linkTo({ page: "searches", task: task.name }) }, "Searches");
+  const everywhere =
+    context && el("a.button", { href: linkWith({ context: null, cursor }) }, "All contexts");
+  const searches = el(
+    "a.button",
+    { href: linkTo({ page: "searches", task: task.name }) },
+    "Searches",
+  );
   fill(
     main,
     heading(task.name, `${task.policy} · ${task.stages.join(" → ")}`, everywhere, searches),
@@ -98,7 +107,10 @@ export async function taskPage(main, route, signal) {
   };
   const load = () => get(["tasks", task.name, "coverage"], { cursor, limit: 100 }, signal);
   const draw = ({ items, next }) => {
-    const none = empty("No history yet", "Record some with evis collect, or bring it with evis import.");
+    const none = empty(
+      "No history yet",
+      "Record some with evis collect, or bring it with evis import.",
+    );
     fill(list, items.length ? table(contextColumns(route), items) : none, pager(next));
   };
   await Promise.all([plotRollouts(), keepCurrent(load, draw, signal)]);
