@@ -37,8 +37,8 @@ class Outbox:
         self._stop = stop
         self._folder = (folder or user_state_path("evis") / "outbox") / _digest(client.http.url)
 
-    def deliver(self, lease_id: str, report: Report) -> None:
-        """Send a report, however long the service is away."""
+    def deliver(self, lease_id: str, report: Report) -> Report:
+        """Send a report, however long the service is away. Returns it as the service took it."""
         letter = _Letter(lease=lease_id, report=report)
         file = self._folder / f"{_digest(lease_id)}.json"
         try:
@@ -49,15 +49,16 @@ class Outbox:
         except OSError as error:
             log.warning("This result is kept in memory only: %s", error)
         try:
-            stored = self._send(letter, file)
+            taken = self._send(letter, file)
         except Stopped:
             log.warning("The next worker started here will send the result kept in %s", file)
             raise
-        if stored and isinstance(report, FilmedReport):
+        if taken is letter.report and isinstance(report, FilmedReport):
             try:
                 persist(lambda: self._client.upload_video(lease_id, report.video), self._stop)
             except EvisError as error:
                 log.warning("The rollout is stored without its video: %s", error)
+        return taken
 
     def flush(self) -> None:
         """Send what earlier workers left behind."""
@@ -69,20 +70,20 @@ class Outbox:
             except (OSError, ValidationError, Refused) as error:
                 log.warning("Left %s unsent: %s", file, error)
 
-    def _send(self, letter: _Letter, file: Path) -> bool:
-        """Whether the service stored a rollout. Raises `Refused` if the token may not report."""
-        stored = False
+    def _send(self, letter: _Letter, file: Path) -> Report:
+        """Raises `Refused`, and keeps the file, only if the token may not report."""
+        report = letter.report
         try:
-            receipt = persist(lambda: self._client.report(letter.lease, letter.report), self._stop)
-            stored = receipt.rollout is not None
+            persist(lambda: self._client.report(letter.lease, letter.report), self._stop)
         except (LeaseLost, NotFound) as error:
-            log.warning("A %s came too late: %s", letter.report.outcome, error)
+            report = report.model_copy(update={"message": f"It came too late to count: {error}"})
         except Refused as error:
-            if error.status in {401, 403} or letter.report.outcome == "error":
+            if error.status in {401, 403}:
                 raise
-            message = f"The service refused the report of a {letter.report.outcome}: {error}"
-            log.error("%s", message)
-            return self._send(_Letter(lease=letter.lease, report=error_report(message)), file)
+            report = error_report(f"The service refused a report of {report.outcome}: {error}")
+            report.timings = letter.report.timings
+            with suppress(EvisError):
+                self._client.report(letter.lease, report)
         with suppress(OSError):
             file.unlink()
-        return stored
+        return report

@@ -100,6 +100,7 @@ def stop_on_sigterm(grace: float | None = None) -> Iterator[threading.Event]:
 
     def wind_down() -> None:
         stop.set()
+        log.warning("Stopping. A second SIGTERM, or Ctrl-C, hands back any rollout now.")
         if not over.wait(grace) and main.ident is not None:
             signal.pthread_kill(main.ident, signal.SIGTERM)
 

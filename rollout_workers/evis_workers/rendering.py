@@ -27,10 +27,9 @@ class Backend(NamedTuple):
 
 
 @cache
-def working_backend() -> Backend:
-    """MUJOCO_GL if it is set, else the first of EGL and OSMesa that draws a test frame."""
+def working_backend(chosen: str | None) -> Backend:
+    """The one chosen in MUJOCO_GL, else the first of EGL and OSMesa that draws a test frame."""
     usual = ["egl", "osmesa"] if sys.platform == "linux" else ["cgl"]
-    chosen = os.environ.get("MUJOCO_GL")
     faults = []
     for name in [chosen] if chosen else usual:
         probe = subprocess.run(

@@ -29,6 +29,8 @@ class Simulation:
 
     def __init__(self, options: Options, session: str | None = None) -> None:
         self._renders = bool(options.policy or options.video)
+        # Set again only once it is known to work: a bad one breaks the import of MuJoCo.
+        self._gl = os.environ.pop("MUJOCO_GL", None)
         self._skill = self._film = None
         if options.policy:
             with _policy_extra():
@@ -62,10 +64,15 @@ class Simulation:
         return report
 
     def check_simulator(self) -> str:
-        with suppress(EvisError):
-            self._load()
-        # That fails without rendering, which has a check of its own.
-        return simulator.version()
+        try:
+            with suppress(EvisError):  # Rendering has a check of its own.
+                self._load()
+            return simulator.version()
+        except (AssertionError, ImportError) as error:
+            raise EvisError(
+                f"RoboCasa is installed but does not import: {error}\nInstall evis[sim] in a "
+                "new environment, or mend yours by RoboCasa's own instructions."
+            ) from error
 
     def check_assets(self) -> str:
         if assets.installed_assets() == "real":
@@ -76,7 +83,7 @@ class Simulation:
         )
 
     def check_rendering(self) -> str:
-        backend = working_backend()
+        backend = working_backend(self._gl)
         return f"{backend.name} on {backend.device}"
 
     def check_kitchen(self) -> str:
@@ -108,5 +115,5 @@ class Simulation:
 
     def _load(self) -> None:
         if self._renders and simulator.available():
-            os.environ["MUJOCO_GL"] = working_backend().name
+            os.environ["MUJOCO_GL"] = working_backend(self._gl).name
         simulator.load(self._renders)

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,12 +25,15 @@ from evis_workers.policies.contract import (
 
 _GREETING_SECONDS = 0.5
 
-_OPENPI_CHUNK = 5
-_OPENPI_VIEWS = {
-    "observation/image": View(LEFT, size=224),
-    "observation/wrist_image": View(WRIST, size=224),
-    "observation/right_image": View(RIGHT, size=224),
-}
+OPENPI_NEEDS = Needs(
+    "openpi",
+    chunk=5,
+    views={
+        "observation/image": View(LEFT, size=224),
+        "observation/wrist_image": View(WRIST, size=224),
+        "observation/right_image": View(RIGHT, size=224),
+    },
+)
 # The gripper comes last here, unlike in the other makers' lists.
 _OPENPI_STATE = (
     "state.end_effector_position_relative",
@@ -95,7 +99,7 @@ class _Channel:
 class _OpenPi:
     def __init__(self, channel: _Channel, chunk: int | None) -> None:
         self._channel = channel
-        self.needs = Needs("openpi", chunk or _OPENPI_CHUNK, views=_OPENPI_VIEWS)
+        self.needs = replace(OPENPI_NEEDS, chunk=chunk or OPENPI_NEEDS.chunk)
 
     def infer(self, observation: Observation) -> Array:
         request = {

@@ -1,0 +1,41 @@
+"""A worker around your own robot: replace `Robot` with its driver.
+
+evis task add examples/tasks/pick-mug.yaml
+evis context add lab
+python examples/own_robot.py
+evis search --task pick-mug lab
+"""
+
+import math
+
+from evis import Lease, Report
+from evis_workers import run_worker
+
+
+class Robot:
+    """A make-believe mobile manipulator, so that the example runs anywhere."""
+
+    def park(self, x: float, y: float) -> bool:
+        self.position = (x, y)
+        return y > 0.35  # Any closer, the base would hit the table.
+
+    def execute(self, skill: str) -> bool:
+        reach = {"grasp": 0.3, "lift": 0.2}[skill]
+        return math.dist(self.position, (0.1, 0.55)) < reach
+
+
+robot = Robot()
+
+
+def rollout(lease: Lease) -> Report:
+    # If the hardware breaks, let it raise: that is an error, and is not held against the pose.
+    if not robot.park(**lease.configuration):
+        return Report(outcome="infeasible")
+    for completed, stage in enumerate(lease.stages):
+        if not robot.execute(stage):
+            return Report(outcome="failure", stages_completed=completed)
+    return Report(outcome="success")
+
+
+if __name__ == "__main__":
+    run_worker(rollout, tasks=["pick-mug"], policy="mug-picker-v1")

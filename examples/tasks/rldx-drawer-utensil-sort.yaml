@@ -1,0 +1,17 @@
+# OpenDrawer, then DrawerUtensilSort from the state that it leaves.
+# The policy is the paper's. This second sequence, the ranges and the hand-over are our choice.
+name: rldx-drawer-utensil-sort
+policy: rldx-1-ft-rc365
+stages: [open, sort]
+space:
+  - {name: x, low: -0.7, high: 0.7, unit: m}
+  - {name: y, low: 0.35, high: 0.95, unit: m}
+  - {name: yaw, low: -0.7, high: 0.7, unit: rad}
+setup:
+  simulator: robocasa
+  environment: DrawerUtensilSort
+  fixture: drawer
+  stages:
+    open: {instruction: "Open the {side} drawer.", horizon: 750, until: {opened: 0.95}}
+    # RoboCasa's own instruction and horizon.
+    sort: {}

@@ -1,0 +1,15 @@
+# RoboCasa365's OpenDrawer, by RLDX-1 behind its server.
+# The policy, environments and stages are the paper's. The ranges and hand-over are our choice.
+name: rldx-open-drawer
+policy: rldx-1-ft-rc365
+stages: [open]
+space:
+  - {name: x, low: -0.7, high: 0.7, unit: m}
+  - {name: y, low: 0.35, high: 0.95, unit: m}
+  - {name: yaw, low: -0.7, high: 0.7, unit: rad}
+setup:
+  simulator: robocasa
+  environment: OpenDrawer
+  fixture: drawer
+  stages:
+    open: {instruction: "Open the {side} drawer.", horizon: 750}

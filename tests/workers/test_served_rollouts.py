@@ -1,0 +1,172 @@
+"""Served policies in RoboCasa itself. The policy plays the scripted skill's recorded actions."""
+
+import json
+from contextlib import closing
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from evis import ContextSpec, EvisError, TaskSpec, read_task
+from evis_benchmarks.rollouts.cameras import ATTRIBUTES, POSES, SETUP, Comparison, record
+from evis_cli.main import main
+from evis_workers.choice import Chooser
+from evis_workers.launch import Options, working
+from evis_workers.policies.addresses import policy_at
+from evis_workers.policies.skill import CameraSkill
+from evis_workers.robocasa.episode import Episode
+from evis_workers.robocasa.runner import RoboCasaRunner
+from evis_workers.robocasa.setup import Stage
+from evis_workers.supervised import Supervised
+from support.policy_servers import CHUNKS, closed_port, openpi, serving, vla_eval
+from support.workers import ROOT
+
+POSE = POSES[0]
+PAPER_TASKS = sorted(ROOT.glob("examples/tasks/rldx-*.yaml"))
+
+
+@pytest.fixture(scope="module")
+def scene():
+    with closing(RoboCasaRunner()) as runner:
+        scene = runner.scene(SETUP, ATTRIBUTES)
+        # This process has no GL. The searches below render real frames, in their children.
+        scene.render = lambda _, size: np.zeros((size, size, 3), np.uint8)
+        yield scene
+
+
+@pytest.fixture(scope="module")
+def trial(scene):
+    trial = record(scene, POSE, seed=0)
+    assert scene.succeeded()
+    return trial
+
+
+def playing(actions, chunk):
+    return lambda seen: actions.take(seen.call * chunk + np.arange(50), axis=0, mode="clip")
+
+
+def served(scene, trial, protocol, actions):
+    think = playing(actions, CHUNKS[protocol])
+    with serving(protocol, think) as url, closing(policy_at(url)) as policy:
+        return trial.run(scene, CameraSkill(policy)).outcome
+
+
+@pytest.mark.parametrize("protocol", CHUNKS)
+def test_actions_that_open_the_drawer_here_open_it_over_the_wire(scene, trial, protocol):
+    assert served(scene, trial, protocol, trial.actions) == "success"
+    assert scene.steps == len(trial.actions)
+
+
+def test_the_same_actions_in_another_order_do_not(scene, trial):
+    assert served(scene, trial, "rldx", np.roll(trial.actions, 5, axis=1)) == "failure"
+
+
+def test_nan_in_a_rollout_is_the_policys_own_failure(scene, trial):
+    skill = CameraSkill(policy_at(lambda _: np.full(12, np.nan)))
+    assert trial.run(scene, skill).outcome == "failure"
+
+
+def test_the_instruction_changes_once_the_first_stage_holds(scene, trial):
+    heard, play = [], playing(trial.actions, 8)
+    stages = [
+        Stage(instruction="Open the {side} drawer.", until={"opened": 0.2}),
+        Stage(instruction="Go on."),
+    ]
+
+    def think(seen):
+        heard.append((seen.instruction, scene.opening() >= 0.2))
+        return play(seen)
+
+    with serving("rldx", think) as url, closing(policy_at(url)) as policy:
+        skill = CameraSkill(policy)
+        episode = Episode(scene, trial.seed).run(POSE, [(stage, skill) for stage in stages])
+    assert (episode.outcome, episode.stages_completed) == ("success", 2)
+    assert set(heard) == {("Open the left drawer.", False), ("Go on.", True)}
+
+
+def test_the_policy_sees_what_the_stock_gym_loop_would_show_it():
+    with Supervised(Comparison, deadline=600, recycle=1) as child:
+        child.apply(Comparison.record, 1, 9)
+        child.apply(Comparison.stock)
+        figures = child.apply(Comparison.ours, "rldx")
+    assert figures["cameras.rldx.pixels_differing"] < 0.002
+    assert figures["cameras.rldx.state_gap"] < 1e-4
+
+
+@pytest.mark.parametrize(("server", "chunk", "video"), [(vla_eval, 16, False), (openpi, 25, True)])
+def test_a_whole_search_on_rendered_frames(sqlite_client, scene, tmp_path, server, chunk, video):
+    space = read_task(PAPER_TASKS[0]).space
+    setup = {**SETUP, "stages": {"open": {"horizon": 160}}}
+    task = TaskSpec(
+        policy="playback-1", stages=["open"], space=space, candidates=[POSE._asdict()], setup=setup
+    )
+    sqlite_client.put_task("drawer", task)
+    sqlite_client.put_context("kitchen", ContextSpec(attributes=ATTRIBUTES))
+    search = sqlite_client.start_search("drawer", "kitchen", qualification={"m": 1, "n": 1})
+    frames, actions = [], [np.zeros((1, 12))]
+
+    def think(seen):
+        """Rehearses the rollout that is out, in this process, and then plays it."""
+        trial = sqlite_client.search(search.id).trials[-1]
+        if seen.call == 0 and trial.state == "leased":
+            actions.append(record(scene, POSE, trial.seed).actions)
+        frames.append(seen.images)
+        return playing(actions[-1], chunk)(seen)
+
+    with server(think) as url:
+        options = Options(policy=url, chunk=chunk, max_rollouts=2, video=video)
+        with working(options, sqlite_client) as worker:
+            worker.result(500)
+
+    assert sqlite_client.search(search.id).configuration == POSE._asdict()
+    assert all(image.std() > 5 for image in frames[-1])
+    assert len({image.tobytes() for image in [*frames[-1], *frames[-2]]}) == 6
+    rollout = next(sqlite_client.rollouts())
+    assert (rollout.provenance.policy, rollout.provenance.assets) == ("playback-1", "stand-in")
+    assert "robocasa" in rollout.provenance.simulator
+    assert rollout.provenance.scene == scene.fingerprint
+    assert min(rollout.timings.reset, rollout.timings.policy, rollout.timings.physics) > 0
+    if video:
+        (tmp_path / "rollout.mp4").write_bytes(sqlite_client.video(rollout.id))
+        _, *pictures = imageio_ffmpeg.read_frames(str(tmp_path / "rollout.mp4"))
+        assert len(set(pictures)) > 40
+
+
+def test_doctor_names_each_fault_and_its_remedy(sqlite_client):
+    with closed_port() as port:
+        arguments = ["doctor", "--json", "--policy", f"ws://127.0.0.1:{port}"]
+        result = CliRunner().invoke(main, arguments, env={"MUJOCO_GL": "nonsense"})
+    checks = {each["check"]: each for each in json.loads(result.stdout)["checks"]}
+    assert result.exit_code == 1
+    assert [checks[name]["status"] for name in ("simulator", "service")] == ["ok", "ok"]
+    assert "Unset MUJOCO_GL" in checks["rendering"]["detail"]
+    assert f"127.0.0.1:{port}" in checks["policy"]["detail"]
+
+
+@pytest.fixture
+def tasks(sqlite_client):
+    shipped = ROOT / "rollout_workers/evis_workers/data/open-drawer-scripted/task.yaml"
+    for file in (*PAPER_TASKS, shipped, ROOT / "examples/tasks/pick-mug.yaml"):
+        task = read_task(file)
+        sqlite_client.put_task(task.name, task)
+    return lambda kind, **options: sorted(Chooser(Options(**options), sqlite_client, kind).tasks())
+
+
+def test_workers_choose_only_what_they_can_run(tasks):
+    assert tasks(None) == ["open-drawer-scripted"]
+    assert tasks("RLDX-1 or GR00T N1.6") == [file.stem for file in PAPER_TASKS]
+    with pytest.raises(EvisError, match="the server is openpi"):
+        tasks("openpi")
+    with pytest.raises(EvisError, match="not 'other'"):
+        tasks("vla-eval", policy_name="other", tasks=["rldx-open-drawer"])
+    with pytest.raises(EvisError, match="--manual"):
+        tasks(None, tasks=["pick-mug"])
+
+
+def test_a_server_is_never_guessed_to_be_one_of_two_policies(tasks, sqlite_client):
+    second = read_task(PAPER_TASKS[0]).model_copy(update={"policy": "rldx-finetuned"})
+    sqlite_client.put_task("second", second)
+    with pytest.raises(EvisError, match="--policy-name"):
+        tasks("vla-eval")
+    assert tasks("vla-eval", policy_name="rldx-finetuned") == ["second"]
