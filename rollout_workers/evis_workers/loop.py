@@ -7,12 +7,13 @@ import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from evis.client import Client
-from evis.errors import EvisError, LeaseLost, NotFound, describe
+from evis.errors import EvisError, LeaseLost, NotFound, Unavailable, describe
 from evis.models.workers import Lease, Report, WorkerSpec
 from evis_workers.outbox import Outbox
 from evis_workers.patience import Stopped, pause_after, persist, stop_on_sigterm, unless_stopped
@@ -114,24 +115,40 @@ def _leases(
     """Leases until ``stop``, registering again if the tasks change or the service forgets us."""
     while not stop.is_set():
         spec = persist(describe_worker, stop)
-        worker = persist(lambda: client.register(spec), stop)  # noqa: B023
+        worker = persist(partial(client.register, spec), stop)
         log.info("Worker %s is ready for %s", spec.name, ", ".join(spec.tasks))
         with suppress(NotFound):
             while not stop.is_set():
                 if lease := _next_lease(client, worker.id, stop):
                     yield lease
-                elif persist(describe_worker, stop) != spec:
+                elif _has_changed(spec, describe_worker):
                     break
+            _retire(client, worker.id)
+
+
+def _has_changed(spec: WorkerSpec, describe_worker: Callable[[], WorkerSpec]) -> bool:
+    try:
+        return describe_worker() != spec
+    except Unavailable:
+        return False
+    except EvisError:
+        return True
 
 
 def _next_lease(client: Client, worker_id: str, stop: threading.Event) -> Lease | None:
     # Asking again under one key recovers a lease whose reply was lost.
-    key = secrets.token_hex(8)
-    return unless_stopped(
-        lambda: persist(lambda: client.lease(worker_id, _POLL_SECONDS, key), stop),
-        stop,
-        undo=lambda lease: _hand_back(client, lease) if lease else None,
-    )
+    ask = partial(client.lease, worker_id, _POLL_SECONDS, secrets.token_hex(8))
+    try:
+        return unless_stopped(partial(persist, ask, stop), stop)
+    except (Stopped, KeyboardInterrupt):
+        # The poll that is left behind could still win a lease, which nobody would run.
+        _retire(client, worker_id)
+        raise
+
+
+def _retire(client: Client, worker_id: str) -> None:
+    with suppress(EvisError):
+        client.retire(worker_id)
 
 
 def _hand_back(client: Client, lease: Lease) -> None:

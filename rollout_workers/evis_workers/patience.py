@@ -72,21 +72,13 @@ def in_background(call: Callable[[], Result]) -> Future[Result]:
     return future
 
 
-def unless_stopped(
-    call: Callable[[], Result], stop: threading.Event, undo: Callable[[Result], None]
-) -> Result:
-    """Make a slow call, leaving it behind on ``stop``. ``undo`` then gets its late result."""
+def unless_stopped(call: Callable[[], Result], stop: threading.Event) -> Result:
+    """Make a slow call, leaving it behind on ``stop``."""
     future = in_background(call)
-    try:
-        while not stop.is_set():
-            if wait([future], timeout=0.1).done:
-                break
-        else:
-            raise Stopped
-    except BaseException:
-        future.add_done_callback(lambda late: late.exception() or undo(late.result()))
-        raise
-    return future.result()
+    while not stop.is_set():
+        if wait([future], timeout=0.1).done and not stop.is_set():
+            return future.result()
+    raise Stopped
 
 
 @contextmanager

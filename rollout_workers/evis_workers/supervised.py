@@ -1,6 +1,7 @@
 """Keep an object in a child process, where it can hang, crash or leak without harm."""
 
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -65,7 +66,9 @@ class Supervised:
         self._rollouts += 1
         size = self._size()
         self._first_size = self._first_size or size
-        if self._rollouts >= self._recycle or size > self._first_size + self._growth:
+        worn = self._rollouts >= self._recycle or size > self._first_size + self._growth
+        # An exception can leave a simulator or its GL context broken for good.
+        if worn or report.outcome == "error":
             self.close()
         return report
 
@@ -157,10 +160,11 @@ def serve(descriptor: int) -> None:
     while True:
         reply = None
         try:
-            request = connection.recv()
+            message = connection.recv_bytes()
         except EOFError:
             return
         try:
+            request = pickle.loads(message)
             if subject is None:
                 subject = request()
             else:

@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from evis import Report
 from evis_workers import run_worker
 from evis_workers.patience import in_background
 
@@ -73,12 +74,12 @@ class Misbehaving:
         self.hoard = []
 
     def __call__(self, lease):
-        from evis import Report
-
         if lease.context == "hang":
             time.sleep(3600)
         if lease.context == "crash":
             os.kill(os.getpid(), signal.SIGKILL)
+        if lease.context == "raise":
+            raise RuntimeError("the GL context is gone")
         if lease.context == "leak":
             self.hoard.append(b"x" * 2**25)
         return Report(outcome="success", message=str(os.getpid()))

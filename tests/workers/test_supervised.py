@@ -26,12 +26,15 @@ def is_gone(pid):
         return True
 
 
-@pytest.mark.parametrize(("fault", "message"), [("hang", "--deadline"), ("crash", "Killed")])
+@pytest.mark.parametrize(
+    ("fault", "message"), [("hang", "--deadline"), ("crash", "Killed"), ("raise", "GL context")]
+)
 def test_a_lost_child_is_an_error_and_is_replaced(fault, message):
     with Supervised(Misbehaving, deadline=2, recycle=100) as child:
         first, broken, after = run(child), run(child, fault), run(child)
     assert (broken.outcome, after.outcome) == ("error", "success")
     assert message in broken.message
+    assert first.message != after.message
     assert is_gone(first.message)
     assert is_gone(after.message)
 
