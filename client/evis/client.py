@@ -160,6 +160,10 @@ class Client(HistoryCalls, CostCalls):
     def register(self, spec: WorkerSpec) -> Worker:
         return self.http.call(Worker, "POST", path("workers"), spec)
 
+    def retire(self, worker_id: str) -> None:
+        """Leave: take no more rollouts, and hand back any that are held."""
+        self.http.send("DELETE", path("workers", worker_id))
+
     def workers(self) -> Iterator[Worker]:
         return self._items(Page[Worker], "workers")
 
@@ -186,7 +190,9 @@ class Client(HistoryCalls, CostCalls):
 
     def upload_video(self, lease_id: str, mp4: bytes) -> None:
         """Attach a video to a rollout that has been reported."""
-        self.http.send("PUT", path("leases", lease_id, "video"), mp4, content_type="video/mp4")
+        self.http.send(
+            "PUT", path("leases", lease_id, "video"), mp4, content_type="application/octet-stream"
+        )
 
     def video(self, rollout_id: int) -> bytes:
         return self.http.send("GET", path("rollouts", rollout_id, "video")).data

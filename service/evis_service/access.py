@@ -27,6 +27,7 @@ PERMITTED: dict[Role, re.Pattern[str]] = {
     "worker": re.compile(
         r"GET /v1/(tasks|contexts)(/[^/]+)?"
         r"|POST /v1/workers(/[^/]+/lease)?"
+        r"|DELETE /v1/workers/[^/]+"
         r"|POST /v1/leases/[^/]+/(heartbeat|report|release)"
         r"|PUT /v1/leases/[^/]+/video"
     ),

@@ -6,7 +6,7 @@ import secrets
 import time
 
 from fastapi import Response
-from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from evis import limits
@@ -23,25 +23,6 @@ _LONGEST_PATH = 2000
 _ALWAYS = [(b"x-content-type-options", b"nosniff")]
 
 log = logging.getLogger(__name__)
-
-
-def _too_large(limit: int) -> str:
-    return f"The body is over this call's limit of {limit // limits.MEBIBYTE} MiB. Split it."
-
-
-def _limited(receive: Receive, limit: int) -> Receive:
-    """A body sent in chunks states no length, so it is counted as it comes."""
-    received = 0
-
-    async def counting() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > limit:
-            raise HTTPException(413, _too_large(limit))
-        return message
-
-    return counting
 
 
 class Guard:
@@ -72,8 +53,9 @@ class Guard:
         if refusal is None and len(call) > _LONGEST_PATH:
             refusal = problem(414, f"The path is over the limit of {_LONGEST_PATH} characters.")
         if refusal is None and int(headers.get(b"content-length", 0)) > limit:
-            refusal = problem(413, _too_large(limit))
-        await (refusal or self._app)(scope, _limited(receive, limit), noting)
+            refusal = problem(413, f"The body is over the limit of {limit // limits.MEBIBYTE} MiB.")
+        # A body sent in chunks states no length, so the middleware counts it as it comes.
+        await (refusal or RequestBodyLimitMiddleware(self._app, limit))(scope, receive, noting)
 
     async def _check_access(self, scope: Scope, call: str, header: bytes) -> Response | None:
         if access.PUBLIC.fullmatch(call):

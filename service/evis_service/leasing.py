@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from evis import limits
 from evis.errors import Refused
 from evis.models.workers import Lease, Worker, WorkerSpec
-from evis_service import catalog, clock, refusals
+from evis_service import catalog, clock, refusals, setbacks
 from evis_service.access import Caller
 from evis_service.progress import trial_seed
 from evis_service.state import Service
@@ -47,8 +47,15 @@ def register(service: Service, caller: Caller, spec: WorkerSpec) -> Worker:
     return show(worker, {task.id: task.name for task in tasks}, busy=False)
 
 
+def retire(service: Service, caller: Caller, worker_id: str) -> None:
+    with service.database.write() as connection:
+        worker = _find(connection, caller, worker_id)
+        rows.change(connection, schema.workers, worker.id, retired_at=clock.now())
+    setbacks.expire_overdue(service.database)
+
+
 def show(worker: Record, task_names: dict[int, str], *, busy: bool) -> Worker:
-    silent = clock.now() - worker.last_seen_at > _SILENT_AFTER
+    silent = worker.retired_at or clock.now() - worker.last_seen_at > _SILENT_AFTER
     return Worker(
         **worker._asdict(),
         tasks=[task_names[key] for key in worker.task_ids],
@@ -106,7 +113,8 @@ def try_to_lease(
 
 
 def _find(connection: Connection, caller: Caller, worker_id: str) -> Record:
-    if (worker := rows.get(connection, schema.workers, worker_id)) is None:
+    worker = rows.get(connection, schema.workers, worker_id)
+    if worker is None or worker.retired_at:
         raise refusals.unknown("worker", worker_id, "Register with POST /v1/workers.")
     check_holder(caller, worker)
     return worker

@@ -71,11 +71,14 @@ def expire_overdue(database: Database) -> None:
         with database.write() as connection:
             tasks.lock(connection, task_id)
             lease, now = leases.locked(connection, lease_id), clock.now()
-            if lease.state != "active" or lease.expires_at > now:
+            if lease.state != "active" or (lease.expires_at > now and not lease.retired_at):
                 continue
             last_heard = lease.expires_at - timedelta(seconds=lease.lease_seconds)
             worked = max((last_heard - lease.started_at).total_seconds(), 0)
             progress = Progress(connection, lease.search_id, now)
-            message = f"no heartbeat for {lease.lease_seconds:g} s, so its lease expired"
-            give_up(progress, lease, "expired", worked, message)
+            if lease.retired_at:
+                give_up(progress, lease, "released", worked, "left without a report")
+            else:
+                message = f"no heartbeat for {lease.lease_seconds:g} s, so its lease expired"
+                give_up(progress, lease, "expired", worked, message)
             progress.save()

@@ -36,6 +36,7 @@ _HELD = (
         trials.c.losses,
         workers.c.name.label("worker"),
         workers.c.token_id,
+        workers.c.retired_at,
         workers.c.lease_seconds,
         trials.c.outcome,
         trials.c.rollout_id,
@@ -64,8 +65,9 @@ _BRIEFING = (
 _EXTEND = update(leases).where(leases.c.id == bindparam("key"), _ACTIVE)
 _OVERDUE = (
     select(leases.c.id, trials.c.task_id)
-    .join(trials)
-    .where(_ACTIVE, leases.c.expires_at <= bindparam("now"))
+    .join(trials, trials.c.id == leases.c.trial_id)
+    .join(workers, workers.c.id == leases.c.worker_id)
+    .where(_ACTIVE, or_(leases.c.expires_at <= bindparam("now"), workers.c.retired_at.is_not(None)))
 )
 
 
@@ -157,7 +159,7 @@ def extend(connection: Connection, lease_id: str, until: datetime) -> bool:
 
 
 def overdue(connection: Connection, now: datetime) -> Sequence[Record]:
-    """The id and task id of each active lease whose time is up."""
+    """The id and task id of each active lease whose time is up, or whose worker has left."""
     return connection.execute(_OVERDUE, {"now": now}).all()
 
 

@@ -137,6 +137,7 @@ workers = Table(
     _required("lease_seconds", Double),
     _reference("last_context_id", "contexts", nullable=True),
     _required("last_seen_at", Moment),
+    Column("retired_at", Moment),
     Column("last_error", Text),
     Column("last_error_at", Moment),
 )

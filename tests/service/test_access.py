@@ -21,6 +21,7 @@ WORKER_CALLS = {
     "GET /v1/contexts",
     "GET /v1/contexts/1",
     "POST /v1/workers",
+    "DELETE /v1/workers/1",
     "POST /v1/workers/1/lease",
     "POST /v1/leases/1/heartbeat",
     "POST /v1/leases/1/report",
@@ -73,6 +74,7 @@ def test_a_worker_reports_only_its_own_leases(client):
     lease = owner.lease(worker)
     for act in (
         lambda: other.lease(worker),
+        lambda: other.retire(worker),
         lambda: other.heartbeat(lease.id),
         lambda: other.release(lease.id),
         lambda: other.report(lease.id, Report(outcome="failure")),

@@ -144,6 +144,15 @@ def test_a_released_rollout_goes_straight_to_another_worker(client, search):
     assert client.lease(register(client)).seed == lease.seed
 
 
+def test_a_worker_that_leaves_hands_back_its_rollout_and_gets_no_other(client, search):
+    worker = register(client)
+    lease = client.lease(worker)
+    client.retire(worker)
+    with pytest.raises(NotFound):
+        client.lease(worker)
+    assert client.lease(register(client)).seed == lease.seed
+
+
 @pytest.mark.parametrize(
     "body",
     [

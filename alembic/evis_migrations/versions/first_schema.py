@@ -81,6 +81,7 @@ def upgrade() -> None:
         sa.Column("lease_seconds", sa.Double(), nullable=False),
         sa.Column("last_context_id", ID, nullable=True),
         sa.Column("last_seen_at", MOMENT, nullable=False),
+        sa.Column("retired_at", MOMENT, nullable=True),
         sa.Column("last_error", sa.Text(), nullable=True),
         sa.Column("last_error_at", MOMENT, nullable=True),
         sa.ForeignKeyConstraint(

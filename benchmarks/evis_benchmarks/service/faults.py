@@ -61,7 +61,8 @@ class _Run:
         with suppress(OSError), socket.create_connection((address.hostname, address.port)) as line:
             line.sendall(
                 f"POST {path} HTTP/1.1\r\nHost: evis\r\nAuthorization: Bearer {http.token}\r\n"
-                f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+                f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+                f"\r\n{body}".encode()
             )
             line.recv(1, socket.MSG_PEEK)
 

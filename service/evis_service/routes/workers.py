@@ -89,7 +89,9 @@ async def release(service: CurrentService, caller: CurrentCaller, lease_id: Name
     status_code=204,
     openapi_extra={
         "requestBody": {
-            "content": {"video/mp4": {"schema": {"type": "string", "format": "binary"}}}
+            "content": {
+                "application/octet-stream": {"schema": {"type": "string", "format": "binary"}}
+            }
         }
     },
 )
@@ -104,6 +106,12 @@ async def put_video(
 @router.post("/workers", status_code=201)
 async def register(service: CurrentService, caller: CurrentCaller, spec: WorkerSpec) -> Worker:
     return await service.leasing(leasing.register, service, caller, spec)
+
+
+@router.delete("/workers/{worker_id}", status_code=204)
+async def retire(service: CurrentService, caller: CurrentCaller, worker_id: Name) -> None:
+    """The worker is leaving: it gets no more rollouts, and any that it holds are issued again."""
+    await service.reporting(leasing.retire, service, caller, worker_id)
 
 
 @router.get("/workers")

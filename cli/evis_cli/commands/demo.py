@@ -1,0 +1,29 @@
+"""evis demo."""
+
+import click
+
+from evis_cli import options
+
+# For each shipped task, the kitchen that is searched unless --layout names another.
+DEFAULT_LAYOUTS = {"open-drawer": 1, "choose-measuring-cup": 1, "drawer-utensil-sort": 1}
+
+
+@click.command()
+@click.option("--task", type=click.Choice(list(DEFAULT_LAYOUTS)), default="open-drawer")
+@click.option("--layout", type=click.IntRange(1, 60), help="Which of RoboCasa365's kitchens.")
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Draws the drawer and objects.")
+@click.option("--replay", is_flag=True, help="Replay recorded rollouts even if RoboCasa is here.")
+@click.option("--stay", is_flag=True, help="Keep the dashboard and the worker up until Ctrl-C.")
+@options.as_json
+def demo(
+    task: str, layout: int | None, seed: int | None, replay: bool, stay: bool, as_json: bool
+) -> None:
+    """Find a start pose in a kitchen that history has not seen.
+
+    Runs a service, a worker and one search, in a temporary database. The rollouts are live in
+    RoboCasa365 if the sim extra is installed, and replayed from recordings if not.
+    """
+    from evis_cli import demonstration
+
+    layout = layout or DEFAULT_LAYOUTS[task]
+    demonstration.run(task, layout, seed, replay=replay, stay=stay, as_json=as_json)

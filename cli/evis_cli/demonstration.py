@@ -1,0 +1,119 @@
+"""The demo: a service, shipped history, a worker and one search, all through the public client."""
+
+import json
+import secrets
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import click
+import polars as pl
+
+from evis import Client, Context, EvisError, Search, Task, read_task
+from evis_cli import narration
+from evis_cli.commands.dashboard import signed_in_link
+from evis_service.server import Server
+from evis_service.settings import Settings
+from evis_workers.launch import Options, working
+from evis_workers.recordings import SHIPPED, read_recording
+from evis_workers.robocasa import simulator
+
+
+def run(
+    task_name: str, layout: int, seed: int | None, *, replay: bool, stay: bool, as_json: bool
+) -> None:
+    say = partial(click.echo, err=as_json)
+    shipped = SHIPPED / task_name
+    task = read_task(shipped / "task.yaml")
+    kitchens = _recorded_kitchens(shipped)
+    replay = replay or not simulator.available()
+    if replay:
+        target = _recorded_target(kitchens, layout)
+        names = [axis.name for axis in task.space]
+        poses = read_recording(shipped).poses.tolist()
+        task.candidates = [dict(zip(names, pose, strict=True)) for pose in poses]
+        say("Rollouts   replayed from recordings, not simulated. For live ones: --extra sim")
+    else:
+        say(
+            f"Rollouts   live, in RoboCasa365 layout {layout}. The first start compiles for a while."
+        )
+        target = _live_target(task, layout, seed)
+    say(f"Skill      {task.policy}, with {target.attributes['assets']} assets")
+
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="evis-demo-")))
+        client = stack.enter_context(_service(folder))
+        client.put_task(task.name, task)
+        client.put_context(target.name, target)
+        worker = stack.enter_context(working(Options(tasks=(task.name,), replay=replay), client))
+        others = [kitchen for kitchen in kitchens if kitchen.attributes["layout"] != layout]
+        stored = _load_history(client, shipped, others, folder)
+        say(f"History    {stored:,} rollouts from {len(others)} other kitchens")
+
+        search = client.start_search(task.name, target.name, seed=seed or 0)
+        link = signed_in_link(client.http.url, client.http.token or "", search.id)
+        say(f"Dashboard  {link}{'' if stay else '  (--stay keeps it up)'}\n")
+        for line in narration.queries(task, _updates(client, search, worker)):
+            say(line)
+        search = client.search(search.id)
+        click.echo(search.model_dump_json() if as_json else f"\n{narration.result(task, search)}")
+        if stay:
+            say("\nThe dashboard is up. Ctrl-C stops it and deletes the demo's database.")
+            with suppress(KeyboardInterrupt):
+                worker.result()
+    raise SystemExit(narration.exit_code([search]))
+
+
+@contextmanager
+def _service(folder: Path) -> Iterator[Client]:
+    token = secrets.token_urlsafe(24)
+    server = Server(Settings(f"sqlite:///{folder / 'evis.db'}", token), "127.0.0.1", 0)
+    with server.in_background(), Client(server.url, token) as client:
+        yield client
+
+
+def _recorded_kitchens(shipped: Path) -> list[Context]:
+    return [
+        Context(name=row.pop("context"), attributes=json.loads(row.pop("attributes")), features=row)
+        for row in pl.read_csv(shipped / "contexts.csv").to_dicts()
+    ]
+
+
+def _recorded_target(kitchens: list[Context], layout: int) -> Context:
+    by_layout = {kitchen.attributes["layout"]: kitchen for kitchen in kitchens}
+    if layout not in by_layout:
+        raise EvisError(
+            f"Layout {layout} has no recording. Choose one of {', '.join(map(str, by_layout))}, "
+            "or install the sim extra to run it live."
+        )
+    return by_layout[layout]
+
+
+def _live_target(task: Task, layout: int, seed: int | None) -> Context:
+    from evis_workers.robocasa.runner import RoboCasaRunner
+    from evis_workers.robocasa.survey import survey
+
+    attributes = {"layout": layout} | ({} if seed is None else {"seed": seed})
+    with closing(RoboCasaRunner()) as runner:
+        return Context(name=f"layout-{layout:02}", **dict(survey(runner, task, attributes)))
+
+
+def _load_history(client: Client, shipped: Path, kitchens: list[Context], folder: Path) -> int:
+    for kitchen in kitchens:
+        client.put_context(kitchen.name, kitchen)
+    file = folder / "shipped-history.csv"
+    rollouts = pl.read_csv(shipped / "rollouts.csv", infer_schema=False)
+    rollouts.filter(pl.col("context").is_in([each.name for each in kitchens])).write_csv(file)
+    return client.import_file(file, shipped.name).stored
+
+
+def _updates(client: Client, search: Search, worker: Future[int]) -> Iterator[Search]:
+    """As `Client.follow`, but it stops with the worker's error if the worker dies."""
+    while not search.settled:
+        if worker.done():
+            worker.result()
+        search = client.search(search.id, wait=1, after=search.revision)
+        yield search

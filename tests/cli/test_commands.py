@@ -1,0 +1,156 @@
+"""The everyday commands, against a live service."""
+
+import json
+import subprocess
+import sys
+import threading
+
+import pytest
+from click.testing import CliRunner
+
+from evis import EvisError, read_task
+from evis_cli.main import main
+from evis_workers import run_worker
+from support.kitchens import define, in_the_sweet_spot
+
+YAML = """
+policy: scripted-1
+stages: [open]
+space:
+  - {name: x, low: -7e-1, high: 0.7, unit: m}
+  - {name: y, low: .35, high: 1, unit: m}
+"""
+TOML = """
+policy = "scripted-1"
+stages = ["open"]
+space = [{name = "x", low = -0.7, high = 0.7, unit = "m"}, {name = "y", low = 0.35, high = 1, unit = "m"}]
+"""
+
+
+def evis(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def robot(sqlite_client):
+    """A worker for which `hopeless` never works, and `broken` breaks until it is mended."""
+    define(sqlite_client, ["kitchen-1", "kitchen-2", "hopeless", "broken"])
+    stop, mended = threading.Event(), threading.Event()
+
+    def run(lease):
+        if lease.context == "broken" and not mended.is_set():
+            raise OSError("the arm is unplugged")
+        return "failure" if lease.context == "hopeless" else in_the_sweet_spot(lease)
+
+    thread = threading.Thread(target=run_worker, args=(run, ["drawer"]), kwargs={"stop": stop})
+    thread.start()
+    yield mended
+    stop.set()
+    thread.join()
+
+
+def test_help_imports_nothing_heavy():
+    code = (
+        "import sys; from evis_cli.main import main; main(['--help'], standalone_mode=False);"
+        "print(*sys.modules)"
+    )
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+    assert b"evis_cli.commands.serve" in printed.split()
+    assert not {b"numpy", b"pydantic", b"sqlalchemy", b"urllib3"} & set(printed.split())
+
+
+def test_search_shows_each_query_and_the_answer(robot):
+    result = evis("search", "-t", "drawer", "kitchen-1", "--method", "sobol")
+    lines = [line.split() for line in result.stderr.splitlines() if line.endswith("left")]
+    assert result.exit_code == 0
+    assert [line[0] for line in lines[-6:]] == ["discovery"] + ["qualification"] * 5
+    assert [int(line[-2]) for line in lines] == list(range(19, 19 - len(lines), -1))
+    assert "5 of 5 fresh trials; success is at least 0.55 at 95% confidence" in result.stdout
+
+
+def test_search_exits_by_the_worst_ending(robot):
+    def search(*contexts):
+        result = evis("search", "--task", "drawer", "--json", *contexts)
+        return result.exit_code, [json.loads(line)["status"] for line in result.stdout.splitlines()]
+
+    assert search("kitchen-*") == (0, ["accepted"] * 2)
+    assert search("kitchen-1", "--context", "hopeless") == (3, ["accepted", "abstained"])
+    assert search("hopeless", "broken") == (1, ["abstained", "paused"])
+
+
+def test_a_paused_search_names_the_cause_and_resumes(robot):
+    paused = evis("search", "-t", "drawer", "broken")
+    assert "the arm is unplugged" in paused.stdout
+    assert "evis resume 1" in paused.stdout
+    robot.set()
+    assert evis("resume", 1).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["kitchen", "nope"], "no context 'nope'"),
+        (["kitchen", "--budget", "3"], "at least 6"),
+        (["kitchen", "--qualification", "7-of-6"], "lower m or raise n"),
+        (["kitchen", "--qualification", "most"], "like 5-of-6"),
+        (["kitchen", "--certify", "80"], "success_rate"),
+        (["kitchen", "--method", "magic"], "'sobol'"),
+    ],
+)
+def test_a_bad_search_starts_nothing(sqlite_client, arguments, words):
+    define(sqlite_client)
+    result = evis("search", "-t", "drawer", *arguments)
+    assert (result.exit_code, list(sqlite_client.searches())) == (1, [])
+    assert words in result.stderr
+
+
+def test_collect_records_history_in_each_context(robot, sqlite_client):
+    result = evis("collect", "-t", "drawer", "kitchen-*", "--poses", 8)
+    assert result.stdout.splitlines() == [f"kitchen-{n}: 4 successes in 8 rollouts" for n in (1, 2)]
+    assert len(list(sqlite_client.rollouts("drawer"))) == 16
+    assert "unplugged" in evis("collect", "-t", "drawer", "broken").stderr
+
+
+def test_definitions_and_tokens_round_trip(sqlite_client, tmp_path):
+    (tmp_path / "drawer.yaml").write_text(YAML)
+    evis("task", "add", tmp_path / "drawer.yaml")
+    (tmp_path / "shown.yaml").write_text(evis("task", "show", "drawer").stdout)
+    assert read_task(tmp_path / "shown.yaml") == sqlite_client.task("drawer")
+
+    evis("context", "add", "lab", "-a", "layout=7", "-a", "assets=real")
+    evis("context", "add", "lab", "-f", "width=0.5")
+    assert (
+        evis("context", "list").stdout == 'lab\t{"layout": 7, "assets": "real"}\t{"width": 0.5}\n'
+    )
+
+    assert evis("token", "create", "arm", "--role", "worker").stdout.startswith("evis_")
+    assert evis("token", "list").stdout.startswith("arm\tworker")
+    evis("token", "revoke", "arm")
+    assert evis("token", "list").stdout == ""
+
+
+def test_yaml_and_toml_give_one_task_however_they_were_saved(tmp_path):
+    (tmp_path / "drawer.yml").write_text(YAML)
+    (tmp_path / "drawer.TOML").write_text(TOML, encoding="utf-8-sig", newline="\r\n")
+    task = read_task(tmp_path / "drawer.yml")
+    assert task == read_task(tmp_path / "drawer.TOML")
+    assert (task.name, task.space[0].low, task.space[1].high) == ("drawer", -0.7, 1.0)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (YAML + "policy: other", "appears twice"),
+        (YAML + "setup: {a: &a [1], b: *a}", "alias"),
+        (YAML + "setup: !!python/object/apply:os.getcwd []", "constructor"),
+        (YAML + "stage: [open]", "stage: Extra"),
+        (YAML.replace("0.7", "0,7"), "space.0"),
+        ("[" * 5000, "drawer.yaml"),
+        ("", "expected the keys"),
+    ],
+    ids=lambda value: value[-12:],
+)
+def test_a_faulty_task_file_names_the_cause(tmp_path, text, words):
+    (tmp_path / "drawer.yaml").write_text(text)
+    with pytest.raises(EvisError, match=words):
+        read_task(tmp_path / "drawer.yaml")

@@ -1,0 +1,23 @@
+"""What the saved databases of released schemas hold."""
+
+from pathlib import Path
+
+RELEASED = Path(__file__).parents[1] / "storage" / "released"
+VIDEO = b"\0\0\0\x18ftypisom"
+
+
+def contents(client):
+    """All that a user can read of a populated database."""
+    searches = [client.search(summary.id) for summary in client.searches()]
+    groups = {
+        "tasks": client.tasks(),
+        "contexts": client.contexts(),
+        "rollouts": client.rollouts(),
+        "imports": client.imports(),
+        "tokens": client.tokens(),
+        "costs": client.costs("context").items,
+        "searches": searches,
+    }
+    return {
+        name: [each.model_dump(mode="json") for each in group] for name, group in groups.items()
+    }
