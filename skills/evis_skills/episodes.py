@@ -19,23 +19,35 @@ Expert = Callable[[Array], tuple[Array, int]]
 
 
 class Environment(Protocol):
-    """A simulated task with a scripted expert.
+    """A simulated task with a scripted expert. Plain attributes serve for the properties."""
 
-    Attributes:
-        layout: The named parts of a state and their widths, in order.
-        horizon: The most steps in an episode.
-        must_hold: Judge success at the horizon, rather than as soon as it is reached.
-        action_noise: For each action column, the standard deviation of the noise that disturbs
-            the expert while it is recorded.
-    """
+    @property
+    def name(self) -> str:
+        """What `evis skills` calls it."""
 
-    name: str
-    subtasks: tuple[str, ...]
-    layout: Mapping[str, int]
-    identity: Identity
-    horizon: int
-    must_hold: bool
-    action_noise: Array
+    @property
+    def subtasks(self) -> tuple[str, ...]:
+        """Their names, in order."""
+
+    @property
+    def layout(self) -> Mapping[str, int]:
+        """The named parts of a state and their widths, in order."""
+
+    @property
+    def identity(self) -> Identity:
+        """What a state and an action are at rest."""
+
+    @property
+    def horizon(self) -> int:
+        """The most steps in an episode."""
+
+    @property
+    def must_hold(self) -> bool:
+        """Whether success is judged at the horizon, rather than as soon as it is reached."""
+
+    @property
+    def action_noise(self) -> Array:
+        """For each action column, the standard deviation of the noise added while recording."""
 
     def reset(self, seed: int) -> Array:
         """Begin the episode that this seed stands for, and return its first state."""

@@ -97,7 +97,7 @@ def _mean_policy(name: str, trained: network.Layers, examples: Examples) -> SubP
     """Drop the spreads, and fold the scalings into the first and last layers."""
     layers = [(np.asarray(weights, float), np.asarray(bias, float)) for weights, bias in trained]
 
-    weights = np.zeros((len(examples.visible), len(layers[0][1])))
+    weights: Array = np.zeros((len(examples.visible), len(layers[0][1])))
     weights[examples.visible > 0] = layers[0][0]
     weights /= examples.state_scaling.spread[:, None]
     layers[0] = weights, layers[0][1] - examples.state_scaling.centre @ weights

@@ -113,4 +113,5 @@ class Fetch:
 
 def _over_the_top(offset: Array, clearance: float) -> Array:
     """Head for a point above the target, which sinks onto it as the gap across closes."""
-    return offset + np.array([0, 0, np.clip(2 * np.hypot(*offset[:2]) - 0.02, 0, clearance)])
+    height = np.clip(2 * np.hypot(*offset[:2]) - 0.02, 0, clearance)
+    return np.append(offset[:2], offset[2] + height)
