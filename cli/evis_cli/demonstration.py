@@ -37,9 +37,7 @@ def run(
         task.candidates = [dict(zip(names, pose, strict=True)) for pose in poses]
         say("Rollouts   replayed from recordings, not simulated. For live ones: --extra sim")
     else:
-        say(
-            f"Rollouts   live, in RoboCasa365 layout {layout}. The first start compiles for a while."
-        )
+        say(f"Rollouts   live, in RoboCasa365 layout {layout}. The first run compiles.")
         target = _live_target(task, layout, seed)
     say(f"Skill      {task.policy}, with {target.attributes['assets']} assets")
 

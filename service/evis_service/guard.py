@@ -66,7 +66,7 @@ class Guard:
             caller = access.Caller("admin", None)
         elif scheme.lower() == b"bearer":
             try:
-                caller = await self._service.leasing(access.look_up, self._service.database, token)
+                caller = await self._service.reading(access.look_up, self._service.database, token)
             except OUTAGES as error:
                 return outage(error)
         if caller is None:

@@ -3,6 +3,7 @@
 import gc
 import logging
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,15 +13,34 @@ from threadpoolctl import threadpool_limits
 
 import evis_migrations
 from evis.errors import EvisError
+from evis_search import sobol_points
 from evis_service.app import create_app
 from evis_service.settings import Settings
 from evis_service.state import Service
 
+_OPEN_FILES = 8192
 _SHUTDOWN_SECONDS = 30
 # Longer than a proxy's usual 60 s, so that the side which reuses a connection also closes it.
 _KEEP_ALIVE_SECONDS = 75
 
 log = logging.getLogger(__name__)
+
+
+def _tune_process() -> None:
+    # Loads SciPy's generator now, and not in the first request that holds the write lock.
+    sobol_points(1, 1)
+    # The matrices are small: BLAS threads would only spin against the request threads.
+    threadpool_limits(1)
+    # A request takes the interpreter back a dozen times, and a running fit makes it wait each time.
+    sys.setswitchinterval(0.0005)
+    # Spares each later collection a walk over everything that start-up made.
+    gc.freeze()
+    if sys.platform != "win32":
+        import resource
+
+        # Each waiting request holds a socket, and the usual allowance is 1,024 files.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 class Server(uvicorn.Server):
@@ -53,10 +73,7 @@ class Server(uvicorn.Server):
 
     def serve_forever(self) -> None:
         """Until SIGTERM or SIGINT, after which it finishes the requests in hand."""
-        # The matrices are small: BLAS threads would only spin against the request threads.
-        threadpool_limits(1)
-        # Spares each later collection a walk over everything that start-up made.
-        gc.freeze()
+        _tune_process()
         log.info(f"Serving on {self.url}", extra={"action": "start", "url": self.url})
         self.run(sockets=[self._socket])
 

@@ -219,7 +219,7 @@ trials = Table(
     _required("state", Text),
     Column("outcome", Text),
     Column("stages_completed", Integer),
-    _reference("rollout_id", "rollouts", nullable=True),
+    Column("rollout_id", BigInteger),
     _counter("errors"),
     _counter("losses"),
     UniqueConstraint("search_id", "number"),
@@ -249,6 +249,8 @@ leases = Table(
     _partial_index("ix_leases_active", "trial_id", where="state = 'active'", unique=True),
 )
 
+# PostgreSQL runs a trigger for each foreign key and row of a large import or its undoing, so the
+# links that an imported rollout never has (search, trial, video), and its import, are not keys.
 rollouts = Table(
     "rollouts",
     metadata,
@@ -263,8 +265,7 @@ rollouts = Table(
     Column("achieved", Json),
     _required("purpose", Text),
     Column("source", Text),
-    _reference("search_id", "searches", nullable=True),
-    # No foreign key: PostgreSQL would run a trigger for each row of a large import.
+    Column("search_id", BigInteger),
     Column("import_id", BigInteger),
     Column("total_seconds", Double),
     Column("reset_seconds", Double),
@@ -287,7 +288,7 @@ rollouts = Table(
 videos = Table(
     "videos",
     metadata,
-    Column("rollout_id", ForeignKey("rollouts.id"), primary_key=True),
+    Column("rollout_id", Id, primary_key=True, autoincrement=False),
     _required("mp4", LargeBinary),
 )
 

@@ -23,7 +23,10 @@ space:
 TOML = """
 policy = "scripted-1"
 stages = ["open"]
-space = [{name = "x", low = -0.7, high = 0.7, unit = "m"}, {name = "y", low = 0.35, high = 1, unit = "m"}]
+space = [
+  {name = "x", low = -0.7, high = 0.7, unit = "m"},
+  {name = "y", low = 0.35, high = 1, unit = "m"},
+]
 """
 
 

@@ -1,7 +1,6 @@
 """The demo, as a user runs it."""
 
 import json
-import os
 import re
 import signal
 import subprocess
@@ -22,7 +21,7 @@ def test_the_live_demo_prints_one_accepted_search(tmp_path):
     assert (search["status"], search["evidence"]["successes"]) == ("accepted", 5)
     assert set(search["configuration"]) == {"x", "y", "yaw"}
     assert "live, in RoboCasa365" in done.stderr
-    assert os.listdir(tmp_path) == []
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize("task", DEFAULT_LAYOUTS)

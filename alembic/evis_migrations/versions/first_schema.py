@@ -57,6 +57,12 @@ def upgrade() -> None:
         postgresql_where=sa.text("revoked_at IS NULL"),
     )
     op.create_table(
+        "videos",
+        sa.Column("rollout_id", ID, autoincrement=False, nullable=False),
+        sa.Column("mp4", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("rollout_id", name=op.f("pk_videos")),
+    )
+    op.create_table(
         "tasks",
         sa.Column("id", ID, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -136,6 +142,56 @@ def upgrade() -> None:
     )
     op.create_index("ix_imports_task", "imports", ["task_id"], unique=False)
     op.create_table(
+        "rollouts",
+        sa.Column("id", ID, nullable=False),
+        sa.Column("task_id", ID, nullable=False),
+        sa.Column("context_id", ID, nullable=False),
+        sa.Column("coordinates", sa.Text(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=False),
+        sa.Column("stages_completed", sa.Integer(), nullable=True),
+        sa.Column("seed", sa.BigInteger(), nullable=True),
+        sa.Column("achieved", sa.JSON(), nullable=True),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=True),
+        sa.Column("search_id", sa.BigInteger(), nullable=True),
+        sa.Column("import_id", sa.BigInteger(), nullable=True),
+        sa.Column("total_seconds", sa.Double(), nullable=True),
+        sa.Column("reset_seconds", sa.Double(), nullable=True),
+        sa.Column("policy_seconds", sa.Double(), nullable=True),
+        sa.Column("physics_seconds", sa.Double(), nullable=True),
+        sa.Column("policy", sa.Text(), nullable=True),
+        sa.Column("simulator", sa.Text(), nullable=True),
+        sa.Column("scene", sa.Text(), nullable=True),
+        sa.Column("assets", sa.Text(), nullable=True),
+        sa.Column("created_at", MOMENT, nullable=False),
+        _one_of("rollouts", "outcome", "success", "failure", "infeasible"),
+        _one_of("rollouts", "purpose", "history", "discovery", "qualification", "confirmation"),
+        sa.ForeignKeyConstraint(
+            ["context_id"], ["contexts.id"], name=op.f("fk_rollouts_context_id")
+        ),
+        sa.ForeignKeyConstraint(["task_id"], ["tasks.id"], name=op.f("fk_rollouts_task_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_rollouts")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_rollouts_context", "rollouts", ["context_id", "id"], unique=False)
+    op.create_index(
+        "ix_rollouts_import",
+        "rollouts",
+        ["import_id"],
+        unique=False,
+        sqlite_where=sa.text("import_id IS NOT NULL"),
+        postgresql_where=sa.text("import_id IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_rollouts_search",
+        "rollouts",
+        ["search_id", "id"],
+        unique=False,
+        sqlite_where=sa.text("search_id IS NOT NULL"),
+        postgresql_where=sa.text("search_id IS NOT NULL"),
+    )
+    op.create_index("ix_rollouts_task", "rollouts", ["task_id", "id"], unique=False)
+    op.create_table(
         "searches",
         sa.Column("id", ID, nullable=False),
         sa.Column("task_id", ID, nullable=False),
@@ -199,57 +255,6 @@ def upgrade() -> None:
     op.create_index("ix_searches_status", "searches", ["status", "id"], unique=False)
     op.create_index("ix_searches_task", "searches", ["task_id", "id"], unique=False)
     op.create_table(
-        "rollouts",
-        sa.Column("id", ID, nullable=False),
-        sa.Column("task_id", ID, nullable=False),
-        sa.Column("context_id", ID, nullable=False),
-        sa.Column("coordinates", sa.Text(), nullable=False),
-        sa.Column("outcome", sa.Text(), nullable=False),
-        sa.Column("stages_completed", sa.Integer(), nullable=True),
-        sa.Column("seed", sa.BigInteger(), nullable=True),
-        sa.Column("achieved", sa.JSON(), nullable=True),
-        sa.Column("purpose", sa.Text(), nullable=False),
-        sa.Column("source", sa.Text(), nullable=True),
-        sa.Column("search_id", ID, nullable=True),
-        sa.Column("import_id", sa.BigInteger(), nullable=True),
-        sa.Column("total_seconds", sa.Double(), nullable=True),
-        sa.Column("reset_seconds", sa.Double(), nullable=True),
-        sa.Column("policy_seconds", sa.Double(), nullable=True),
-        sa.Column("physics_seconds", sa.Double(), nullable=True),
-        sa.Column("policy", sa.Text(), nullable=True),
-        sa.Column("simulator", sa.Text(), nullable=True),
-        sa.Column("scene", sa.Text(), nullable=True),
-        sa.Column("assets", sa.Text(), nullable=True),
-        sa.Column("created_at", MOMENT, nullable=False),
-        _one_of("rollouts", "outcome", "success", "failure", "infeasible"),
-        _one_of("rollouts", "purpose", "history", "discovery", "qualification", "confirmation"),
-        sa.ForeignKeyConstraint(
-            ["context_id"], ["contexts.id"], name=op.f("fk_rollouts_context_id")
-        ),
-        sa.ForeignKeyConstraint(["search_id"], ["searches.id"], name=op.f("fk_rollouts_search_id")),
-        sa.ForeignKeyConstraint(["task_id"], ["tasks.id"], name=op.f("fk_rollouts_task_id")),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_rollouts")),
-        sqlite_autoincrement=True,
-    )
-    op.create_index("ix_rollouts_context", "rollouts", ["context_id", "id"], unique=False)
-    op.create_index(
-        "ix_rollouts_import",
-        "rollouts",
-        ["import_id"],
-        unique=False,
-        sqlite_where=sa.text("import_id IS NOT NULL"),
-        postgresql_where=sa.text("import_id IS NOT NULL"),
-    )
-    op.create_index(
-        "ix_rollouts_search",
-        "rollouts",
-        ["search_id", "id"],
-        unique=False,
-        sqlite_where=sa.text("search_id IS NOT NULL"),
-        postgresql_where=sa.text("search_id IS NOT NULL"),
-    )
-    op.create_index("ix_rollouts_task", "rollouts", ["task_id", "id"], unique=False)
-    op.create_table(
         "trials",
         sa.Column("id", ID, nullable=False),
         sa.Column("search_id", ID, nullable=False),
@@ -263,14 +268,13 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("outcome", sa.Text(), nullable=True),
         sa.Column("stages_completed", sa.Integer(), nullable=True),
-        sa.Column("rollout_id", ID, nullable=True),
+        sa.Column("rollout_id", sa.BigInteger(), nullable=True),
         sa.Column("errors", sa.Integer(), server_default="0", nullable=False),
         sa.Column("losses", sa.Integer(), server_default="0", nullable=False),
         sa.CheckConstraint("(state = 'done') = (outcome IS NOT NULL)", name=op.f("ck_trials_done")),
         _one_of("trials", "outcome", "success", "failure", "infeasible"),
         _one_of("trials", "purpose", "history", "discovery", "qualification", "confirmation"),
         _one_of("trials", "state", "queued", "leased", "done", "withdrawn"),
-        sa.ForeignKeyConstraint(["rollout_id"], ["rollouts.id"], name=op.f("fk_trials_rollout_id")),
         sa.ForeignKeyConstraint(["search_id"], ["searches.id"], name=op.f("fk_trials_search_id")),
         sa.ForeignKeyConstraint(["task_id"], ["tasks.id"], name=op.f("fk_trials_task_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_trials")),
@@ -291,13 +295,6 @@ def upgrade() -> None:
         unique=True,
         sqlite_where=sa.text("rollout_id IS NOT NULL"),
         postgresql_where=sa.text("rollout_id IS NOT NULL"),
-    )
-    op.create_table(
-        "videos",
-        sa.Column("rollout_id", ID, nullable=False),
-        sa.Column("mp4", sa.LargeBinary(), nullable=False),
-        sa.ForeignKeyConstraint(["rollout_id"], ["rollouts.id"], name=op.f("fk_videos_rollout_id")),
-        sa.PrimaryKeyConstraint("rollout_id", name=op.f("pk_videos")),
     )
     op.create_table(
         "leases",
