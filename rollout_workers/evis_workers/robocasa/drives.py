@@ -95,31 +95,35 @@ class CompiledDrive:
     def hold(self) -> None:
         self._closure = 0.0
         self._goal[torques.POSTURE, :7] = self.robot.data.qpos[self.robot.arm]
-        self._aim_at_hand()
+        self._aim_at_hand(*self._mount_pose())
 
     def step(self, action: Array) -> None:
         model, data, arguments = self.robot.model, self.robot.data, self._arguments
         first_half, control, second_half = mujoco.mj_step1, torques.write_torques, mujoco.mj_step2
+        # robosuite sets the goal with the mount's pose of the substep before.
+        mount = self._mount_pose()
         for substep in range(self._substeps):
             first_half(model, data)
             if substep == 0:
-                self._set_goals(action)
+                self._set_goals(action, mount)
             # MuJoCo clips the controls to the actuators' ranges.
             control(*arguments)
             second_half(model, data)
 
-    def _aim_at_hand(self) -> None:
+    def _mount_pose(self) -> tuple[Array, Array]:
+        data = self.robot.data
+        return data.site_xpos[self._mount].copy(), data.site_xmat[self._mount].reshape(3, 3).copy()
+
+    def _aim_at_hand(self, mount: Array, axes: Array) -> None:
         robot = self.robot
-        mount, axes = robot.data.site_xpos[self._mount], robot.data.site_xmat[self._mount]
-        axes = axes.reshape(3, 3)
         self._goal[torques.POSITION, :3] = (robot.hand_position - mount) @ axes
         self._goal[torques.ROTATION] = (axes.T @ robot.hand_axes).ravel()
 
-    def _set_goals(self, action: Array) -> None:
+    def _set_goals(self, action: Array, mount: tuple[Array, Array]) -> None:
         goal, data = self._goal, self.robot.data
         # While the base drives, steps add to the last goal and not to where the hand has got to.
         if action[MODE] < 0:
-            self._aim_at_hand()
+            self._aim_at_hand(*mount)
         bounded = np.minimum(np.maximum(action, -1), 1)
         move = bounded[ARM] * self._arm_scale
         goal[torques.POSITION, :3] += move[:3]

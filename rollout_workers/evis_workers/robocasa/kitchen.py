@@ -130,7 +130,7 @@ class Kitchen:
             return f"Layout {layout} has no fixture {wanted!r}. The closest: {', '.join(close)}."
         hint = (
             " Stand-in kitchens have counters, cabinets and drawers, but no working appliances."
-            if self.assets == "stand-in"
+            if self.assets == "stand-in" and wanted is None
             else ""
         )
         name = self.setup.environment

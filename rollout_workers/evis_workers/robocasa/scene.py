@@ -6,6 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
+from robocasa.models.fixtures import Drawer
 from robosuite.utils import transform_utils
 
 from evis_workers.robocasa.assets import choose_assets
@@ -91,9 +92,12 @@ class BaseScene:
 
     def opening(self) -> float:
         """How far the fixture is open, by its least open door, in RoboCasa's own measure."""
-        if not hasattr(self.fixture, "get_door_state"):
-            raise SetupError(f"{self.fixture.name} has no door or drawer to open or close.")
-        return float(min(self.fixture.get_door_state(env=self.env).values()))
+        fixture = self.fixture
+        if isinstance(fixture, Drawer):
+            return float(fixture.get_door_state(self.env)["door"])
+        if not fixture.door_joint_names:
+            raise SetupError(f"{fixture.name} has no door or drawer to open or close.")
+        return float(min(fixture.get_joint_state(self.env, fixture.door_joint_names).values()))
 
     def instruction(self, template: str | None) -> str:
         """The template, or RoboCasa's own words, with the side that is true of this start."""
@@ -190,7 +194,7 @@ class Scene(BaseScene):
             self.robot.data.qpos[self.robot.yaw] += 0.05
             mujoco.mj_forward(self.robot.model, self.robot.data)
             drive.hold()
-            for mode in (-1, 1):
+            for mode in (-1, -1, 1):
                 drive.step(
                     np.array([-0.5, 0.3, 0.4, 0.2, -0.3, 0.1, mode, -0.8, 0.6, 0.5, 0.9, mode])
                 )

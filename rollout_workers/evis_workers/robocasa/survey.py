@@ -12,6 +12,7 @@ from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.motions import MOTIONS, Motion
 from evis_workers.robocasa.runner import RoboCasaRunner
+from evis_workers.robocasa.setup import Attributes
 
 if TYPE_CHECKING:
     from evis_workers.robocasa.scene import BaseScene
@@ -26,7 +27,10 @@ def survey(runner: RoboCasaRunner, task: TaskSpec, attributes: Mapping[str, Any]
 
     Without a seed, the first is taken at which the objects of a shipped skill lie within reach.
     """
-    for seed in [attributes["seed"]] if "seed" in attributes else range(SEEDS_TRIED):
+    # One seed puts the objects in much the same place in every layout, so each gets its own.
+    first = SEEDS_TRIED * Attributes.parse(attributes, "the context's attributes").layout
+    seeds = range(first, first + SEEDS_TRIED)
+    for seed in [attributes["seed"]] if "seed" in attributes else seeds:
         scene = runner.scene(task.setup, {**attributes, "seed": seed})
         motion = _motion_for(scene)
         if "seed" in attributes or motion is None or motion.is_possible():
@@ -35,7 +39,7 @@ def survey(runner: RoboCasaRunner, task: TaskSpec, attributes: Mapping[str, Any]
                 attributes={**attributes, "seed": seed, "assets": scene.assets},
                 features={name: round(float(value), 3) + 0.0 for name, value in features.items()},
             )
-    raise SetupError(f"No seed below {SEEDS_TRIED} puts the objects within reach in {attributes}.")
+    raise SetupError(f"None of {SEEDS_TRIED} seeds puts the objects within reach in {attributes}.")
 
 
 def _motion_for(scene: "BaseScene") -> Motion | None:

@@ -22,8 +22,6 @@ SKILLS = tuple(MOTIONS)
 LAYOUTS = range(41, 61)
 EPISODES_IN_A_KITCHEN = 20
 TRIES_IN_A_KITCHEN = 25
-# Demonstrations start nearer the drawer, and squarer to it, than searches may.
-STARTS = Pose(-0.55, 0.35, -0.4), Pose(0.55, 0.7, 0.4)
 
 
 class Lesson:
@@ -80,7 +78,9 @@ class Lesson:
 
     def _begin(self, scene: "BaseScene", rng: np.random.Generator) -> bool:
         seed = int(rng.integers(2**63))
-        if scene.place(Pose(*rng.uniform(*STARTS)), seed) is None:
+        if scene.place(Pose(*rng.uniform(*self.kind.starts)), seed) is None:
+            return False
+        if not self.kind(scene).is_promising():
             return False
         if self.kind is OpenDrawer:
             return True

@@ -8,7 +8,7 @@ import numpy as np
 
 from evis_skills.episodes import Expert
 from evis_workers.robocasa.errors import SetupError
-from evis_workers.robocasa.frame import Array
+from evis_workers.robocasa.frame import Array, Pose
 from evis_workers.robocasa.skill import ACTION_SIZE, GRIPPER
 
 if TYPE_CHECKING:
@@ -28,13 +28,15 @@ class Motion(ABC):
     environment: ClassVar[str]
     """The RoboCasa environment that it is taught in."""
     horizon: ClassVar[int]
+    starts: ClassVar[tuple[Pose, Pose]] = Pose(-0.55, 0.35, -0.4), Pose(0.55, 0.7, 0.4)
+    """Demonstrations start within these bounds, where the expert often succeeds."""
     subtasks: ClassVar[tuple[str, ...]]
     layout: ClassVar[dict[str, int]]
     sees: ClassVar[dict[str, tuple[str, ...]]]
     """The parts of the state that each sub-task depends on."""
 
     def __init__(self, scene: "BaseScene") -> None:
-        if scene.handle is None or not hasattr(scene.fixture, "get_door_state"):
+        if scene.handle is None or type(scene.fixture).__name__ != "Drawer":
             raise SetupError(
                 f"{self.name} needs a drawer, but the fixture is {scene.fixture.name}."
             )
@@ -60,6 +62,10 @@ class Motion(ABC):
 
     def is_possible(self) -> bool:
         """Whether the objects lie where the expert could get at them from some start."""
+        return True
+
+    def is_promising(self) -> bool:
+        """Whether a demonstration from where the robot stands is worth trying."""
         return True
 
     def features(self) -> dict[str, float]:

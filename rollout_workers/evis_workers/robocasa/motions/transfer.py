@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evis_workers.robocasa.errors import SetupError
-from evis_workers.robocasa.frame import Array
+from evis_workers.robocasa.frame import Array, Pose
 from evis_workers.robocasa.motions.motion import CLOSED, OPEN, Motion, length, steer
 
 if TYPE_CHECKING:
@@ -155,6 +155,7 @@ class StowUtensils(Transfer):
     name = "stow-utensils"
     environment = "DrawerUtensilSort"
     horizon = 400
+    starts = Pose(-0.5, 0.35, -0.4), Pose(0.5, 0.48, 0.4)
     subtasks, layout, sees = _subtasks(2), _layout(2), _sees(2)
 
     def objects(self) -> list[str]:
@@ -166,4 +167,9 @@ class StowUtensils(Transfer):
     def is_possible(self) -> bool:
         # The arm reaches no further over the counter.
         places = [self.frame.local(body.xpos) for body in self.bodies]
-        return all(back < 0.3 and abs(across) < 0.3 for across, back, _ in places)
+        return all(back < 0.25 and abs(across) < 0.3 for across, back, _ in places)
+
+    def is_promising(self) -> bool:
+        # Any further and the elbow locks straight.
+        base = self.robot.base_position
+        return all(length((body.xpos - base)[:2]) < 0.72 for body in self.bodies)
