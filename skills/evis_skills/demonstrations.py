@@ -81,6 +81,8 @@ class Dataset:
             raise BadDemonstrations(
                 f"{len(self.subtasks)} sub-tasks; a chain has from 1 to {MAX_SUBTASKS}"
             )
+        if len(set(self.subtasks)) < len(self.subtasks):
+            raise BadDemonstrations(f"sub-task names must differ: {', '.join(self.subtasks)}")
         for demo in self.demonstrations:
             if len(demo.transitions) != len(self.subtasks) - 1:
                 raise BadDemonstrations(

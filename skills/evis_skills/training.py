@@ -13,6 +13,7 @@ from evis_skills.chain import Chain, SubPolicy
 from evis_skills.demonstrations import Dataset
 from evis_skills.errors import SkillError
 from evis_skills.examples import Examples, action_bounds, subtask_examples
+from evis_skills.identity import Array
 from evis_skills.settings import Settings
 
 STEPS_PER_CALL = 250

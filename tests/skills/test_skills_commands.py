@@ -54,6 +54,8 @@ def test_users_train_on_their_own_file(tmp_path):
     assert "not within columns 0 to 1" in evis(f"{line} --hold 2", 1)
     assert "one of position, to_shop" in evis(f"{line} --hold none --velocity speed", 1)
     assert "3 sub-tasks need 2" in evis(f"{line} --hold none --subtasks a,b,c", 1)
+    assert "names must differ" in evis(f"{line} --hold none --subtasks a,a", 1)
+    assert "leaves out our additions" in evis(f"{line} --faithful --variance-weight 1", 2)
     evis(f"{line} --hold none --subtasks out,back --sees out=to_shop")
 
     chain = load_chain("own.chain")

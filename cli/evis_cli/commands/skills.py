@@ -169,6 +169,11 @@ def record(
     metavar="SUBTASK=COLUMNS",
     help="The only state columns that this sub-task sees.",
 )
+@click.option(
+    "--variance-weight",
+    type=float,
+    help="Try 1 if the action changes abruptly inside a sub-task.  [default: 0]",
+)
 @click.option("--faithful", is_flag=True, help="TASC as published, with none of our additions.")
 @click.option("--steps", type=click.IntRange(1, 10**8), help="For each sub-task.  [default: 5000]")
 @click.option("--width", type=click.IntRange(1, 2048), help="Of hidden layers.  [default: 128]")
@@ -204,8 +209,8 @@ def train(
 
     output = output or demonstrations.with_suffix(".chain")
     _check_output(output, force)
-    if faithful and sees:
-        raise click.UsageError("--sees is an addition to TASC, so it cannot go with --faithful")
+    if faithful and (sees or given["variance_weight"]):
+        raise click.UsageError("--faithful leaves out our additions, --sees and --variance-weight")
     dataset = read_demonstrations(
         demonstrations,
         observations=_split(obs),
