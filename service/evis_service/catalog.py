@@ -122,7 +122,7 @@ def _changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 def _check_same_task(task: Record, spec: TaskSpec) -> None:
     old_units = {axis.name: axis.unit for axis in space_of(task)}
     new_units = {axis.name: axis.unit for axis in spec.space}
-    comparisons = [
+    comparisons: list[tuple[str, object, object]] = [
         ("policy", task.policy, spec.policy),
         ("stages", task.stages, spec.stages),
         ("dimensions and units", old_units, new_units),

@@ -24,7 +24,7 @@ def _rule(qualification: dict[str, Any] | None) -> Rule | None:
 
 
 def start(service: Service, request: SearchRequest) -> Search:
-    qualification = request.qualification and request.qualification.model_dump()
+    qualification = request.model_dump()["qualification"]
     try:
         rule = _rule(qualification)
         budget = request.budget or min(evis_search.default_budget(rule), limits.BUDGET)
