@@ -80,13 +80,14 @@ def try_out(policy: Policy) -> Needs:
     try:
         needs = policy.open(0)
         frames, states = len(needs.frame_offsets), len(needs.state_offsets)
-        images = {
+        images: dict[str, Array] = {
             key: np.full((frames, view.size, view.size, 3), 128, np.uint8)
             for key, view in needs.views.items()
         }
-        state = {key: np.zeros((states, width), np.float32) for key, width in STATE_WIDTHS.items()}
-        for key in state:
-            state[key][:, -1] = "rotation" in key
+        state: dict[str, Array] = {}
+        for key, width in STATE_WIDTHS.items():
+            state[key] = np.zeros((states, width), np.float32)
+            state[key][:, -1] = "rotation" in key  # A unit quaternion.
         actions = _chunk(policy, needs, Observation(images, state, "Open the left drawer."))
     finally:
         policy.close()

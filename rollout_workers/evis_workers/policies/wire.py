@@ -60,7 +60,7 @@ def numbers(value: object) -> Array:
     if isinstance(value, dict):
         fields = {(k.decode() if isinstance(k, bytes) else k): v for k, v in value.items()}
         if "as_npy" in fields:
-            value = np.lib.format.read_array(io.BytesIO(fields["as_npy"]), allow_pickle=False)
+            value = np.load(io.BytesIO(fields["as_npy"]), allow_pickle=False)
         elif fields.get("kind"):
             raise ValueError("an array of Python objects or records, which is not read")
         else:

@@ -116,7 +116,7 @@ class ZeroMQPolicy:
     def _connect(self) -> None:
         # A REQ socket that has missed a reply is stuck for good, so each episode has a new one.
         self.close()
-        socket = zmq.Context.instance().socket(zmq.REQ)
+        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.REQ)
         socket.immediate = True
         socket.ipv6 = "[" in self.address
         socket.maxmsgsize = wire.REPLY_BYTES
