@@ -20,6 +20,7 @@ _MAIN_FILES = ("rollouts", "outcomes")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet")
 _COUNT_COLUMNS = {"successes": SUCCEEDED, "failures": FAILED_SOMEWHERE, "infeasible": INFEASIBLE}
 _MOSTLY_INFEASIBLE = 0.75
+_NAME_OUTCOME = "name the outcome column"
 _MAX_CELLS = 5_000_000
 
 
@@ -40,13 +41,14 @@ class Columns:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Attributes:
+    """One task's rollouts.
 
-    task: From the `task.yaml` beside the rollouts, if any.
-    space: The task's, or else the box around the poses.
-    poses: (K, d) in the space's own units, in the order first seen.
-    counts: (C, K, FAILED + stages) how the runs of each pose in each context ended.
-    features: (C, F) from the `contexts` table beside the rollouts, NaN where unknown.
+    Attributes:
+        task: From the `task.yaml` beside the rollouts, if any.
+        space: The task's, or else the box around the poses.
+        poses: (K, d) in the space's own units, in the order first seen.
+        counts: (C, K, FAILED + stages) how the runs of each pose in each context ended.
+        features: (C, F) from the `contexts` table beside the rollouts, NaN where unknown.
     """
 
     name: str
@@ -71,11 +73,11 @@ class Recording:
     def chances(self) -> NDArray[np.float64]:
         """(C, K, FAILED + stages) how a replayed run ends.
 
-        A pose that was infeasible in three runs of four always is. For any other, an infeasible
-        run counts as a failure.
+        A pose that never succeeded and was infeasible in three runs of four is always infeasible.
+        For any other, an infeasible run counts as a failure.
         """
         chances = self.counts / np.maximum(self.counts.sum(axis=2, keepdims=True), 1)
-        blocked = chances[..., INFEASIBLE] >= _MOSTLY_INFEASIBLE
+        blocked = (chances[..., INFEASIBLE] >= _MOSTLY_INFEASIBLE) & (chances[..., SUCCEEDED] == 0)
         chances[..., FAILED] += chances[..., INFEASIBLE]
         chances[blocked] = 0.0
         chances[..., INFEASIBLE] = blocked
@@ -149,6 +151,7 @@ def _naming(file: Path) -> Iterator[None]:
 
 
 def _unexplained_columns(table: pl.DataFrame, columns: Columns) -> list[str]:
+    tables.require_column(table, columns.outcome, "successes", advice=_NAME_OUTCOME)
     roles = (columns.context, columns.outcome, columns.stages_completed, *_COUNT_COLUMNS)
     explained = {tables.find_column(table, role) for role in roles}
     names = [name for name in tables.column_names(table) if name not in explained]
@@ -180,7 +183,7 @@ def _runs(
             if (column := tables.find_column(table, name))
         )
 
-    outcome_column = tables.require_column(table, columns.outcome, advice="name the outcome column")
+    outcome_column = tables.require_column(table, columns.outcome, advice=_NAME_OUTCOME)
     outcome = tables.outcomes(table, outcome_column)
     failed = pl.lit(FAILED_SOMEWHERE)
     if column := tables.find_column(table, columns.stages_completed):

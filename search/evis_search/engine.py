@@ -9,6 +9,7 @@ from evis_search.rules import Certificate, Plan, lower_bound
 from evis_search.steps import Abstained, Accepted, Proposal, Step, Trial
 
 _STATED_CONFIDENCE = 0.95
+_LARGEST_DISCOVERY_ROUND = 32
 
 
 def next_step(prior: Prior, plan: Plan, trials: Sequence[Trial]) -> Step:
@@ -56,9 +57,10 @@ def _discovery_round(
 ) -> tuple[Proposal, ...]:
     """Up to ``parallelism`` different candidates, leaving the budget to qualify one of them."""
     chosen = [first]
-    while len(chosen) < ledger.plan.parallelism and ledger.can_begin(ledger.left - len(chosen) - 1):
+    size = min(ledger.plan.parallelism, _LARGEST_DISCOVERY_ROUND)
+    while len(chosen) < size and ledger.can_begin(ledger.left - len(chosen) - 1):
         allowed[chosen[-1].candidate] = False
-        ledger.discoveries.append(chosen[-1].candidate)
+        ledger.add_to_round(chosen[-1].candidate)
         proposal = prior.discover(ledger, allowed) if allowed.any() else None
         if proposal is None:
             break

@@ -77,17 +77,24 @@ class History:
         """The rollouts in which the policy ran: an infeasible one says nothing of the skill."""
         return self.select(self.outcomes != Outcome.INFEASIBLE)
 
-    def standard_features(self) -> Floats:
-        """(C, F') features in standard deviations over the contexts with rollouts.
 
-        Those that the target lacks, or that never vary, are left out.
-        """
-        used = self.features[np.bincount(self.contexts, minlength=len(self.features)) > 0]
-        columns = []
-        for index, values in enumerate(used.T):
-            known = values[np.isfinite(values)]
-            if np.isfinite(self.features[self.target, index]) and len(np.unique(known)) > 1:
-                size = np.abs(known).max()
-                column = self.features[:, index] / size - np.mean(known / size)
-                columns.append(np.clip(column / np.std(known / size), -1e3, 1e3))
-        return np.array(columns).reshape(len(columns), len(self.features)).T
+def standardise(features: Floats, reference: Floats) -> Floats:
+    """Features in standard deviations of ``reference``; NaN where unknown or never varying."""
+    result = np.full(features.shape, np.nan)
+    for column, values in enumerate(reference.T):
+        known = values[np.isfinite(values)]
+        if len(known) > 1 and known.min() < known.max():
+            size = np.abs(known).max()  # Dividing first keeps huge values from overflowing.
+            centred = features[:, column] / size - np.mean(known / size)
+            result[:, column] = np.clip(centred / np.std(known / size), -1e3, 1e3)
+    return result
+
+
+def feature_distances(features: Floats, context: int) -> Floats:
+    """(C,) mean squared distances from ``context``, over the standardised features that it has."""
+    known = np.isfinite(features[context])
+    # An unknown feature is as far off as two contexts are on average.
+    gaps = np.nan_to_num((features - features[context])[:, known] ** 2, nan=2.0)
+    distances: Floats = gaps.mean(axis=1) if known.any() else np.full(len(features), 2.0)
+    distances[context] = 0.0
+    return distances

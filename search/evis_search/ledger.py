@@ -50,6 +50,7 @@ class Ledger:
         waiting: The trials after them, finished or not.
         left: The budget less the judged queries.
         discoveries: Candidates sent to discovery so far, in order, with repeats.
+        this_round: The last of those, chosen for the round that is being put together.
         provisional: Candidates with a discovery success, in order.
         attempts: Qualifications begun, by candidate.
         accepted: Candidates that passed, in order.
@@ -60,6 +61,7 @@ class Ledger:
         self.size = size
         self.left = plan.budget
         self.discoveries: list[int] = []
+        self.this_round: list[int] = []
         self.provisional: list[int] = []
         self.infeasible: set[int] = set()
         self.attempts: dict[int, Attempt] = {}
@@ -100,6 +102,10 @@ class Ledger:
                 if attempt.accepted:
                     self.accepted.append(candidate)
         self.left -= 1
+
+    def add_to_round(self, candidate: int) -> None:
+        self.discoveries.append(candidate)
+        self.this_round.append(candidate)
 
     def _open(self, queries: int) -> tuple[Boundary, float]:
         assert self.plan.rule is not None

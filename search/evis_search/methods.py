@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evis_search.bayes.method import BayesPrior
 from evis_search.errors import SearchError
 from evis_search.history import Floats, History
 from evis_search.paper.hypotheses import fit_hypotheses
@@ -29,5 +30,7 @@ def fit(method: str, history: History, candidates: Floats, stages: int) -> Prior
         )
     if method == "sobol":
         return SobolPrior(candidates)
+    if method == "evis-bayes":
+        return BayesPrior(history, candidates, stages)
     hypotheses = fit_hypotheses(history, candidates, stages)
     return (ReusePrior if method == "history-reuse" else PaperPrior)(candidates, hypotheses)

@@ -97,7 +97,8 @@ Rule = MofN | Certificate
 
 def least_budget(rule: Rule | None) -> int:
     """The smallest budget that can accept: one discovery, then nothing but successes."""
-    return 1 + ((rule and rule.fewest_trials()) or 0)
+    trials = rule.fewest_trials() if rule else None
+    return 1 + (trials or 0)
 
 
 def default_budget(rule: Rule | None) -> int:

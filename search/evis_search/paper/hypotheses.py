@@ -7,11 +7,13 @@ from itertools import cycle
 import numpy as np
 
 from evis_search.geometry import group_into_sites, squared_distances
-from evis_search.history import Floats, History, Outcome
+from evis_search.history import Floats, History, Outcome, feature_distances, standardise
 
 _SITES = 1024
 _BANDWIDTHS = (0.03, 0.045, 0.07, 0.1, 0.15, 0.22)
 _VALIDATION_SITES = 128
+# With more contexts than this, only the most relevant get a predictor or are held out.
+_CONTEXTS = 256
 # Each predictor is pulled toward its own mean rate as if by this many rollouts.
 _SHRINKAGE = 1.0
 
@@ -90,8 +92,9 @@ def fit_hypotheses(history: History, candidates: Floats, stages: int) -> Hypothe
     # One context has a C-th of the rollouts, so it is smoothed more, by the usual power law.
     wider = bandwidth * len(used) ** (1 / (4 + candidates.shape[1]))
     context_kernel = np.exp(-0.5 * distances / wider**2)
-    similarity = _similarity(history)[used]
-    by_relevance = np.lexsort((-wins.sum(axis=1), -similarity))
+    features = standardise(history.features, history.features[used])
+    similarity = np.exp(-0.5 * np.minimum(feature_distances(features, history.target)[used], 100))
+    by_relevance = np.lexsort((-wins.sum(axis=1), -similarity))[:_CONTEXTS]
     everyone, retrieved = np.ones((1, len(used))), similarity[None] / similarity.max()
 
     members = []
@@ -121,20 +124,12 @@ def _choose_bandwidth(sites: Floats, wins: Floats, runs: Floats, spread: float) 
         return 0.1 * spread
     held = slice(None, None, -(-len(sites) // _VALIDATION_SITES))
     distances = squared_distances(sites, sites[held])
-    other_wins, other_runs = wins.sum(axis=0) - wins, runs.sum(axis=0) - runs
+    other_wins = wins.sum(axis=0) - wins[:_CONTEXTS]
+    other_runs = runs.sum(axis=0) - runs[:_CONTEXTS]
+    wins, runs = wins[:_CONTEXTS], runs[:_CONTEXTS]
 
     def brier(bandwidth: float) -> float:
         predicted = _smooth(other_wins, other_runs, np.exp(-0.5 * distances / bandwidth**2))
         return float((predicted * (runs[:, held] * predicted - 2 * wins[:, held])).sum())
 
     return min((spread * bandwidth for bandwidth in _BANDWIDTHS), key=brier)
-
-
-def _similarity(history: History) -> Floats:
-    """(C,) each context's likeness to the target: 1 for itself, falling with feature distance."""
-    features = history.standard_features()
-    # An unknown feature is as far off as two contexts are on average.
-    gaps = np.nan_to_num((features - features[history.target]) ** 2, nan=2.0)
-    distance = gaps.mean(axis=1) if gaps.size else np.full(len(features), 2.0)
-    distance[history.target] = 0.0
-    return np.asarray(np.exp(-0.5 * np.minimum(distance, 100)))

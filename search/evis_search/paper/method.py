@@ -63,8 +63,5 @@ class PaperPrior(ReusePrior):
                 proposals = min(proposals, ran)
             elif trial.outcome != Outcome.INFEASIBLE:
                 ran += 1
-        in_this_round = len(ledger.discoveries) - sum(
-            t.purpose == "discovery" for t in ledger.judged
-        )
-        turn = ran + in_this_round - proposals
+        turn = ran + len(ledger.this_round) - proposals
         return turn if turn >= 0 else None

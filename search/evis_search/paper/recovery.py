@@ -11,6 +11,8 @@ from evis_search.ledger import Ledger
 
 _EPSILON = 0.1
 _RIDGE = 0.5
+# Only this many of the latest candidates tried inform an operator, which bounds a step's cost.
+_LATEST = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,20 +37,20 @@ def disagreement(ranks: Ranks, ledger: Ledger) -> Floats | None:
 def coverage(ranks: Ranks, ledger: Ledger) -> Floats | None:
     if not ledger.discoveries:
         return None
-    tried = ranks.candidates[list(set(ledger.discoveries))]
+    tried = ranks.candidates[ledger.discoveries[-_LATEST:]]
     return np.asarray(squared_distances(tried, ranks.candidates).min(axis=0))
 
 
 def neighbour(ranks: Ranks, ledger: Ledger) -> Floats | None:
     if not ledger.provisional:
         return None
-    successes = ranks.candidates[ledger.provisional]
+    successes = ranks.candidates[ledger.provisional[-_LATEST:]]
     return np.asarray(-squared_distances(successes, ranks.candidates).min(axis=0))
 
 
 def correction(ranks: Ranks, ledger: Ledger) -> Floats | None:
     """The pooled rank plus a kernel ridge regression of the target's residuals from it."""
-    tallies = ledger.tallies()
+    tallies = dict(list(ledger.tallies().items())[-_LATEST:])
     if not tallies:
         return None
     tried = list(tallies)

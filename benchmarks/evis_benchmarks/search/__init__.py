@@ -1,0 +1,1 @@
+"""`evis bench search`: every method on the same replayed rollouts."""

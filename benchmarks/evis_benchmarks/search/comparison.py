@@ -1,0 +1,101 @@
+"""Runs contenders side by side on one world's cases."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evis_benchmarks.search.cases import Case, World, replay
+from evis_benchmarks.search.contenders import CONTENDERS
+from evis_benchmarks.search.metrics import Calibration, Estimate, Row, summarise
+from evis_search import DEFAULT_METHOD, Plan, Rule
+from evis_workers.recordings import INFEASIBLE
+
+
+@dataclass(frozen=True)
+class Table:
+    """Results on one problem.
+
+    Attributes:
+        metrics: By contender, then budget, then metric.
+        searches: How many each contender ran at each budget.
+        calibration: Of the default method: `map` before any rollout, over all feasible
+            candidates, and `trials` for each rollout that it asked for at the largest budget.
+    """
+
+    metrics: dict[str, dict[int, dict[str, Estimate]]]
+    searches: dict[str, int]
+    calibration: dict[str, Calibration]
+
+
+@dataclass
+class Comparison:
+    """Every contender meets the same cases, candidates, budgets, rule and rollout outcomes.
+
+    Attributes:
+        repeats: Searches of each case, under different seeds.
+    """
+
+    world: World
+    contenders: Sequence[str]
+    budgets: Sequence[int]
+    rule: Rule
+    draws: int
+    repeats: int = 1
+    seed: int = 0
+    rows: dict[tuple[str, int], list[Row]] = field(default_factory=lambda: defaultdict(list))
+    stated: dict[tuple[str, str], list[tuple[float, float]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+
+    def run(self, advance: Callable[[], object] = lambda: None) -> "Comparison":
+        for draw in range(self.draws):
+            rng = np.random.default_rng((self.seed, draw))
+            for case in list(self.world(draw, rng)):
+                seeds = rng.integers(2**31, size=self.repeats).tolist()
+                for name in self.contenders:
+                    share = CONTENDERS[name].share
+                    if draw < math.ceil(share * self.draws):
+                        self._search(name, case, seeds if share == 1 else seeds[:1])
+            advance()
+        return self
+
+    def _search(self, name: str, case: Case, seeds: list[int]) -> None:
+        contender = CONTENDERS[name]
+        prior = contender.prior(case)
+        rule = self.rule if contender.qualifies else None
+        for budget in self.budgets:
+            for seed in seeds:
+                done = replay(prior, Plan(contender.method, budget, rule, seed=seed), case.chances)
+                rate = math.nan if done.rate is None else done.rate
+                row = Row(case.draw, case.context, done.queries, rate, done.moved_on)
+                self.rows[name, budget].append(row)
+                if name == DEFAULT_METHOD and budget == max(self.budgets):
+                    self.stated["trials", case.context] += [
+                        (proposal.probability, float(case.rates[proposal.candidate]))
+                        for proposal in done.asked
+                        if proposal.probability is not None
+                    ]
+        if name == DEFAULT_METHOD and prior.expected is not None:
+            feasible = case.chances[:, INFEASIBLE] < 1
+            pairs = zip(
+                prior.expected[feasible].tolist(), case.rates[feasible].tolist(), strict=True
+            )
+            self.stated["map", case.context] += pairs
+
+    def table(self, contexts: Collection[str] | None = None) -> Table:
+        """The results, in all target contexts or only in those named."""
+        reliable = Plan(DEFAULT_METHOD, max(self.budgets), self.rule).reliable
+        metrics: dict[str, dict[int, dict[str, Estimate]]] = {}
+        searches = {}
+        for (name, budget), rows in self.rows.items():
+            if kept := [row for row in rows if contexts is None or row.context in contexts]:
+                metrics.setdefault(name, {})[budget] = summarise(kept, reliable)
+                searches[name] = len(kept)
+        pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        for (kind, context), stated in self.stated.items():
+            if stated and (contexts is None or context in contexts):
+                pairs[kind] += stated
+        return Table(metrics, searches, {kind: Calibration.of(pairs[kind]) for kind in pairs})

@@ -1,0 +1,122 @@
+"""Generated problems, for what the recordings lack.
+
+A skill works inside a few soft-edged, tilted ellipsoids that move, swell and dim from one context
+to the next. That is not the form that any method here assumes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from evis_benchmarks.search.cases import Case, draw_endings
+from evis_search import History, default_candidate_count, sobol_points
+from evis_search.geometry import squared_distances
+from evis_search.history import Floats, Ints
+from evis_workers.recordings import FAILED, SUCCEEDED
+
+_TARGETS = 8
+
+
+@dataclass(frozen=True)
+class Family:
+    """History's poses are random points, not candidates, unless ``candidates`` is given.
+
+    Attributes:
+        share: About this much of the space succeeds more often than not.
+        ceiling: The range of a context's best success rate.
+        drift: How far the regions move between contexts, as a share of the range.
+        explained: How far they move with the one feature that matters, of three.
+        elsewhere: The targets' regions have nothing to do with history's.
+        handoff: Two stages: the first works over much of the space, the second in a small part.
+        own: Rollouts of history in the target itself.
+    """
+
+    dimensions: int = 3
+    contexts: int = 12
+    rollouts: int = 48
+    share: float = 0.2
+    ceiling: tuple[float, float] = (0.88, 1.0)
+    drift: float = 0.07
+    explained: float = 0.0
+    elsewhere: bool = False
+    handoff: bool = False
+    own: int = 0
+    candidates: int | None = None
+
+    def __call__(self, draw: int, rng: np.random.Generator) -> Iterator[Case]:
+        count = self.contexts + _TARGETS
+        pool = sobol_points(
+            self.candidates or default_candidate_count(self.dimensions), self.dimensions
+        )
+        features = rng.standard_normal((count, 3))
+        shares = (0.45, self.share) if self.handoff else (self.share,)
+        known = [_Regions(self, share, features, rng) for share in shares]
+        truth = [_Regions(self, s, features, rng) for s in shares] if self.elsewhere else known
+
+        def record(stages: list[_Regions], contexts: Ints) -> tuple[Floats, Ints, Ints, Ints]:
+            points = rng.random((len(contexts), self.dimensions))
+            if self.candidates:
+                points = pool[rng.integers(len(pool), size=len(contexts))]
+            chances = _chances(stages, points, contexts)
+            return points, contexts, *draw_endings(chances, rng.random(len(contexts)))
+
+        past = record(known, np.repeat(np.arange(self.contexts), self.rollouts))
+        for target in range(self.contexts, count):
+            own = record(truth, np.full(self.own, target))
+            points, *columns = (np.concatenate(pair) for pair in zip(past, own, strict=True))
+            history = History(points, columns[0], columns[1], columns[2], features, target)
+            chances = _chances(truth, pool, np.full(len(pool), target))
+            yield Case(draw, f"{draw}.{target}", history, pool, chances)
+
+
+class _Regions:
+    """Where one stage works, in every context."""
+
+    def __init__(
+        self, family: Family, share: float, features: Floats, rng: np.random.Generator
+    ) -> None:
+        size, contexts = family.dimensions, len(features)
+        self._centres = rng.uniform(0.1, 0.9, (rng.integers(1, 4), size))
+        tilt = np.linalg.qr(np.eye(size) + 0.3 * rng.standard_normal((size, size)))[0]
+        self._metric = np.exp(0.5 * rng.standard_normal((size, 1))) * tilt
+        heading = rng.standard_normal(size)
+        self._moves = family.drift * rng.standard_normal((contexts, size))
+        self._moves += family.explained * features[:, :1] * heading / np.linalg.norm(heading)
+        radius = np.quantile(self._distances(rng.random((2000, size))), share)
+        self._radii = radius * np.exp(0.2 / size * rng.standard_normal(contexts))
+        self._softness = radius * 0.3 / size
+        self._ceilings = rng.uniform(*family.ceiling, contexts)
+
+    def _distances(self, points: Floats) -> Floats:
+        squares = squared_distances(points @ self._metric, self._centres @ self._metric)
+        return np.asarray(np.sqrt(squares.min(axis=1)))
+
+    def rates(self, points: Floats, contexts: Ints) -> Floats:
+        inside = self._radii[contexts] - self._distances(points - self._moves[contexts])
+        return np.asarray(self._ceilings[contexts] * expit(inside / self._softness))
+
+
+def _chances(stages: list[_Regions], points: Floats, contexts: Ints) -> Floats:
+    chances = np.zeros((len(points), FAILED + len(stages)))
+    chances[:, SUCCEEDED] = 1.0
+    for index, stage in enumerate(stages):
+        rates = stage.rates(points, contexts)
+        chances[:, FAILED + index] = chances[:, SUCCEEDED] * (1 - rates)
+        chances[:, SUCCEEDED] *= rates
+    return chances
+
+
+FAMILIES = {
+    "history-elsewhere": Family(elsewhere=True),
+    "no-history": Family(contexts=0),
+    "no-reliable-pose": Family(ceiling=(0.4, 0.7)),
+    "narrow-peaks": Family(share=0.03, drift=0.04),
+    "poor-handoff": Family(handoff=True, share=0.3, ceiling=(0.94, 1.0)),
+    "telling-features": Family(contexts=30, share=0.1, drift=0.03, explained=0.2),
+    "own-history": Family(share=0.1, drift=0.15, own=48),
+    "few-candidates": Family(dimensions=2, contexts=4, rollouts=200, share=0.35, candidates=12),
+    **{f"dimensions-{size}": Family(dimensions=size, share=0.1) for size in (2, 4, 6, 8)},
+    **{f"contexts-{count}": Family(contexts=count, share=0.1) for count in (1, 3, 50, 200)},
+}

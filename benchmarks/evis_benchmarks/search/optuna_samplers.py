@@ -1,0 +1,68 @@
+"""Optuna's samplers as search methods: they choose what to discover, and EVIS qualifies it."""
+
+from functools import lru_cache
+
+import numpy as np
+import optuna
+from optuna.distributions import BaseDistribution, FloatDistribution
+
+from evis_benchmarks.search.cases import Case
+from evis_search import History, Outcome, Prior, Proposal
+from evis_search.history import Floats, Mask
+from evis_search.ledger import Ledger
+from evis_search.prior import best_of
+
+# Optuna's default of 10 random trials would use up most of these budgets.
+_STARTUP_TRIALS = 3
+# Infeasible poses are free, so a sampler is asked again only after this many in a row.
+_INFEASIBLE_RUN = 3
+
+Observations = tuple[tuple[tuple[float, ...], float], ...]
+
+
+class OptunaPrior(Prior):
+    """Maximises success over the cube, and runs the untested candidate nearest each suggestion.
+
+    Each rollout of history is a trial; each pose run in the target is one, worth its success rate.
+    """
+
+    def __init__(self, sampler: str, case: Case, history: History) -> None:
+        super().__init__(case.candidates)
+        self._sampler, self._draw = sampler, case.draw
+        history = history.executed()
+        values = (history.outcomes == Outcome.SUCCESS).astype(float).tolist()
+        self._past = tuple(zip(map(tuple, history.points.tolist()), values, strict=True))
+
+    def discover(self, ledger: Ledger, allowed: Mask) -> Proposal:
+        rates = {k: wins / runs for k, (wins, runs) in ledger.tallies().items()}
+        blocked = [k for k in ledger.discoveries if k in ledger.infeasible]
+        rates |= dict.fromkeys(blocked[: len(blocked) - len(blocked) % _INFEASIBLE_RUN], 0.0)
+        seen = tuple((tuple(self.candidates[k].tolist()), rate) for k, rate in rates.items())
+        # With history, a draw's searches share a seed, and so the cost of their first suggestion.
+        seed = (self._draw if self._past else ledger.plan.seed, len(seen))
+        point = _suggest(self._sampler, self.candidates.shape[1], self._past + seen, seed)
+        distances = ((self.candidates - point) ** 2).sum(axis=1)
+        return Proposal(best_of(-distances, ledger.least_tried(allowed)), "discovery", "Optuna")
+
+
+@lru_cache(maxsize=256)
+def _suggest(sampler: str, dimensions: int, seen: Observations, seed: tuple[int, int]) -> Floats:
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    space: dict[str, BaseDistribution] = {
+        f"x{axis}": FloatDistribution(0.0, 1.0) for axis in range(dimensions)
+    }
+    kind = optuna.samplers.GPSampler if sampler == "gp" else optuna.samplers.TPESampler
+    state = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    study = optuna.create_study(
+        direction="maximize", sampler=kind(seed=state, n_startup_trials=_STARTUP_TRIALS)
+    )
+    study.add_trials(
+        optuna.trial.create_trial(
+            params={name: min(max(x, 0.0), 1.0) for name, x in zip(space, point, strict=True)},
+            distributions=space,
+            value=value,
+        )
+        for point, value in seen
+    )
+    suggested = study.ask(space).params
+    return np.array([suggested[name] for name in space])

@@ -1,0 +1,59 @@
+"""Time and memory of a search on small and very large histories."""
+
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from evis_benchmarks.search.generated import Family
+from evis_search import MofN, Outcome, Plan, Trial, fit, next_step
+
+_SIZES = {
+    "576": Family(candidates=256),
+    "100k": Family(dimensions=6, contexts=200, rollouts=500),
+    "1m": Family(dimensions=6, contexts=200, rollouts=5000),
+}
+
+
+def run() -> dict[str, float]:
+    figures = {}
+    for method in ("evis-bayes", "evis"):
+        for size in _SIZES:
+            # A new process has remembered nothing, and its peak memory is this search's.
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                measured = process.submit(_measure, method, size).result()
+            figures |= {f"speed.{method}.{size}.{name}": x for name, x in measured.items()}
+    return figures
+
+
+def _measure(method: str, size: str) -> dict[str, float]:
+    """CPU time on one thread. Every rollout fails, which makes for the slowest steps."""
+    case = next(_SIZES[size](0, np.random.default_rng(0)))
+    plan = Plan(method, 20, MofN(5, 6))
+    with threadpool_limits(1):
+        start = time.process_time()
+        prior = fit(method, case.history, case.candidates, 1)
+        step = next_step(prior, plan, [])
+        first = time.process_time() - start
+        trials: list[Trial] = []
+        steps = []
+        while step.verdict is None:
+            trials += [Trial(each.candidate, each.purpose, Outcome.FAILURE) for each in step.issue]
+            start = time.process_time()
+            step = next_step(prior, plan, trials)
+            steps.append(time.process_time() - start)
+        start = time.process_time()
+        fit(method, case.history.select(slice(-6)), case.candidates, 1)
+        refit = time.process_time() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {
+        "first_proposal_s": first,
+        "refit_s": refit,
+        "median_step_ms": 1000 * float(np.median(steps)),
+        "slowest_step_ms": 1000 * max(steps),
+        "peak_memory_mb": peak / (1e6 if sys.platform == "darwin" else 1e3),
+    }

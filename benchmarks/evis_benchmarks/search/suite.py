@@ -1,0 +1,92 @@
+"""Runs the problems and gathers their tables into one report."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from evis_benchmarks.search.comparison import Comparison, Table
+from evis_benchmarks.search.contenders import CONTENDERS
+from evis_benchmarks.search.problems import Problem
+
+_REPEATS = 2
+
+
+@dataclass
+class Report:
+    """Tables by problem, figures that belong to no table, and what was left out."""
+
+    tables: dict[str, Table] = field(default_factory=dict)
+    figures: dict[str, float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        figures = {}
+        for problem, table in self.tables.items():
+            for contender, by_budget in table.metrics.items():
+                for budget, metrics in by_budget.items():
+                    prefix = f"{problem}.{contender}.b{budget}"
+                    figures |= {f"{prefix}.{name}": each.value for name, each in metrics.items()}
+            for kind, calibration in table.calibration.items():
+                figures[f"{problem}.calibration_error.{kind}"] = calibration.error
+        return {
+            "benchmark": "search",
+            "figures": figures | self.figures,
+            "tables": {problem: asdict(table) for problem, table in self.tables.items()},
+            "notes": self.notes,
+        }
+
+    def as_text(self) -> str:
+        blocks = [f"{problem}\n{_table_text(table)}" for problem, table in self.tables.items()]
+        blocks.append("\n".join(f"{name:56}{value:10.3f}" for name, value in self.figures.items()))
+        return "\n\n".join(filter(None, [*blocks, "\n".join(self.notes)]))
+
+
+def compare(problems: Sequence[Problem], draws: int, seed: int, report: Report) -> None:
+    named = dict.fromkeys(name for problem in problems for name in problem.contenders)
+    missing = {name: absent for name in named if (absent := CONTENDERS[name].missing())}
+    report.notes += [
+        f"Left out {name}: it needs {' and '.join(absent)}, not installed here."
+        for name, absent in missing.items()
+    ]
+    shares = [math.ceil(problem.effort * draws) for problem in problems]
+    with threadpool_limits(1), tqdm(total=sum(shares), unit="draw", disable=None) as bar:
+        for problem, share in zip(problems, shares, strict=True):
+            bar.set_description(problem.name)
+            contenders = [name for name in problem.contenders if name not in missing]
+            comparison = Comparison(
+                problem.world, contenders, problem.budgets, problem.rule, share, _REPEATS, seed
+            ).run(bar.update)
+            report.tables[problem.name] = comparison.table()
+            if problem.held_out:
+                report.tables[f"{problem.name}-held-out"] = comparison.table(problem.held_out)
+            if problem.later_stage_failures is not None:
+                name = f"{problem.name}.later_stage_failures"
+                report.figures[name] = problem.later_stage_failures
+
+
+_COLUMNS = {
+    "reliable_rate": "reliable",
+    "confirmed_success": "confirmed",
+    "false_accepts": "false acc.",
+    "reliable_precision": "precision",
+    "recovery_rate": "recovery",
+}
+
+
+def _table_text(table: Table) -> str:
+    head = f"  {'method':24}{'searches':>8}{'budget':>7}{'miss (95% interval)':>24}{'queries':>9}"
+    lines = [head + "".join(f"{title:>11}" for title in _COLUMNS.values())]
+    for contender, by_budget in table.metrics.items():
+        for budget, metrics in by_budget.items():
+            miss = metrics["miss"]
+            interval = f"{miss.value:.1%} ({100 * miss.low:.1f} to {100 * miss.high:.1f})"
+            rest = (f"{metrics[name].value:.1%}" if name in metrics else "-" for name in _COLUMNS)
+            lines.append(
+                f"  {contender:24}{table.searches[contender]:8}{budget:7}{interval:>24}"
+                f"{metrics['mean_queries'].value:9.1f}" + "".join(f"{cell:>11}" for cell in rest)
+            )
+    return "\n".join(lines)

@@ -1,0 +1,141 @@
+"""evis bench search."""
+
+import json
+import re
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from evis_cli import options
+
+if TYPE_CHECKING:
+    from evis_benchmarks.search.problems import Problem
+
+_PARTS = ("speed", "quality", "certificates")
+_EXISTING = click.Path(exists=True, path_type=Path)
+
+
+@click.command()
+@click.argument("recordings", nargs=-1, type=_EXISTING)
+@click.option("--context-column", default="context", help="With none, a file is a context.")
+@click.option("--outcome-column", default="outcome")
+@click.option("--stages-column", default="stages_completed")
+@click.option("--dimension", "dimensions", multiple=True, help="A column of the pose; repeatable.")
+@click.option("--pi0", type=_EXISTING, help="Add the public pi0 SimplerEnv files in this folder.")
+@click.option(
+    "--part",
+    "parts",
+    type=click.Choice(_PARTS),
+    multiple=True,
+    help="[default: all, or quality alone with RECORDINGS or --problem]",
+)
+@click.option("--problem", "only", multiple=True, help="Run just these, such as narrow-peaks.")
+@click.option("--method", "methods", multiple=True, help="Compare just these, such as optuna-tpe.")
+@click.option("--budget", "budgets", type=click.IntRange(1, 2000), multiple=True)
+@click.option("--qualification", metavar="M-of-N", help="[default: 5-of-6]")
+@click.option("--history-contexts", type=click.IntRange(0, 1000), default=12)
+@click.option("--history-rollouts", type=click.IntRange(1, 10_000), default=48, help="A context.")
+@click.option("--draws", type=click.IntRange(1), default=24, help="Histories to draw.")
+@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option("--plots", type=click.Path(file_okay=False, path_type=Path), help="Save plots here.")
+@options.as_json
+def search(
+    parts: tuple[str, ...], draws: int, seed: int, plots: Path | None, as_json: bool, **choice: Any
+) -> None:
+    """Replay recorded rollouts through every search method.
+
+    RECORDINGS are your own files or folders, as `evis export --bare` writes them: the table shows
+    what each budget would buy. Without them, the shipped recordings and generated problems run.
+    """
+    from evis_benchmarks.search import certification, speed, suite
+
+    parts = parts or (("quality",) if choice["recordings"] or choice["only"] else _PARTS)
+    problems = _problems(**choice) if "quality" in parts else []
+    if plots:
+        if not find_spec("matplotlib"):
+            raise click.ClickException("--plots needs matplotlib: install evis[bench].")
+        try:
+            plots.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise click.ClickException(f"Cannot make {plots}: {error.strerror}.") from error
+
+    report = suite.Report()
+    if "speed" in parts:
+        report.figures |= speed.run()
+    suite.compare(problems, draws, seed, report)
+    if "certificates" in parts:
+        report.figures |= certification.run(20 * draws, seed)
+    if plots:
+        from evis_benchmarks.search.plots import save_plots
+
+        save_plots(report.tables, plots)
+    click.echo(json.dumps(report.as_json()) if as_json else report.as_text())
+
+
+def _problems(
+    recordings: tuple[Path, ...],
+    context_column: str,
+    outcome_column: str,
+    stages_column: str,
+    dimensions: tuple[str, ...],
+    pi0: Path | None,
+    only: tuple[str, ...],
+    history_contexts: int,
+    history_rollouts: int,
+    **overrides: Any,
+) -> list["Problem"]:
+    from evis_benchmarks.search import problems, recorded
+    from evis_workers.recordings import Columns, read_recording
+
+    size = (history_contexts, history_rollouts)
+    columns = Columns(context_column, outcome_column, stages_column, dimensions)
+    chosen = [
+        problems.recorded_problem(read_recording(path, columns), *size) for path in recordings
+    ] or problems.standard_problems(*size)
+    if pi0:
+        public = recorded.read_pi0(pi0)
+        chosen.append(
+            problems.with_every_contender(problems.recorded_problem(public, *size), public)
+        )
+    names = [problem.name for problem in chosen]
+    if len(set(names)) < len(names):
+        raise click.ClickException(f"Two recordings have the same name, among {names}: rename one.")
+    for name in only:
+        click.Choice(names).convert(name, None, None)
+    return [_overridden(each, **overrides) for each in chosen if not only or each.name in only]
+
+
+def _overridden(
+    problem: "Problem",
+    methods: tuple[str, ...],
+    budgets: tuple[int, ...],
+    qualification: str | None,
+) -> "Problem":
+    from evis_benchmarks.search.contenders import CONTENDERS
+    from evis_search import DEFAULT_METHOD, MofN, Plan, SearchError, default_budget, least_budget
+
+    for method in methods:
+        click.Choice(list(CONTENDERS)).convert(method, None, None)
+    try:
+        if qualification:
+            numbers = re.fullmatch(r"(\d{1,3})-of-(\d{1,3})", qualification)
+            if not numbers:
+                raise SearchError(f"Write --qualification like 5-of-6, not {qualification!r}.")
+            rule = MofN(*map(int, numbers.groups()))
+            least, usual = least_budget(rule), default_budget(rule)
+            curve = sorted({least + 1, (least + usual) // 2, usual, 3 * usual // 2})
+            problem = replace(problem, rule=rule, budgets=curve)
+        if not isinstance(problem.rule, MofN):
+            budgets = ()
+        for budget in budgets:
+            Plan(DEFAULT_METHOD, budget, problem.rule)
+    except SearchError as error:
+        raise click.ClickException(str(error)) from error
+    return replace(
+        problem,
+        contenders=tuple(dict.fromkeys(methods)) or problem.contenders,
+        budgets=sorted(set(budgets)) or problem.budgets,
+    )

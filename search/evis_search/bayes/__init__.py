@@ -1,0 +1,1 @@
+"""`evis-bayes`: a probit Gaussian process learned from history and updated in the target."""

@@ -1,0 +1,125 @@
+"""What is believed of one stage in the target: a mixture of Gaussian processes."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtr, softmax
+
+from evis_search.bayes.counts import Counts, Rollouts
+from evis_search.bayes.link import Absorbed, bin_masses, likelihood
+from evis_search.bayes.members import from_history, without_history
+from evis_search.history import Floats
+
+_OWN_SITES = 192
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """(members,) weights with (members, K) latent means and variances.
+
+    The first ``informed`` members rest on history. ``exact`` holds the bin masses of the
+    candidate tried last, which a normal fits badly.
+    """
+
+    weights: Floats
+    mean: Floats
+    variance: Floats
+    informed: int
+    exact: tuple[int, Floats] | None = None
+
+    def expected(self) -> Floats:
+        return np.asarray(self.weights @ ndtr(self.mean / np.sqrt(1 + self.variance)))
+
+    def nudged(self, nudge: Floats) -> "Posterior":
+        """With the means of the members without history shifted."""
+        mean = self.mean.copy()
+        mean[self.informed :] += nudge
+        return replace(self, mean=mean)
+
+    def promise(self) -> Floats:
+        """(K,) roughly the chance of a high success rate: cheap, for a shortlist."""
+        return np.asarray(self.weights @ ndtr((self.mean - 1.0) / np.sqrt(0.2 + self.variance)))
+
+    def masses(self, candidates: list[int]) -> Floats:
+        each = bin_masses(self.mean[:, candidates], self.variance[:, candidates])
+        masses: Floats = np.einsum("m,mkb->kb", self.weights, each)
+        if self.exact and self.exact[0] in candidates:
+            masses[candidates.index(self.exact[0])] = self.exact[1]
+        return masses
+
+
+class Belief:
+    """Fitted before the search; ``after`` adds the search's own rollouts."""
+
+    def __init__(
+        self, rollouts: Rollouts, features: Floats, target: int, candidates: Floats, stages: int
+    ):
+        is_own = rollouts.contexts == target
+        own = None
+        self._points = candidates
+        if is_own.any() and not is_own.all():
+            own = Counts.of(rollouts.select(is_own), _OWN_SITES)
+            self._points = np.vstack([candidates, own.sites])
+        members = from_history(rollouts, features, target, self._points)
+        self._informed = len(members)
+        self._members = members + without_history(self._points, stages)
+        self.names = [member.name for member in self._members]
+
+        weights = np.array([member.weight for member in self._members])
+        mean = np.array([member.mean for member in self._members])
+        variance = np.array([member.deviation.variance(self._points) for member in self._members])
+        for row, member in zip(variance, self._members, strict=True):
+            if member.surface:
+                row += member.gain**2 * member.surface.variance
+        self._own: Absorbed | None = None
+        if own:
+            # Members without history stay without it, in case the context has changed since.
+            seen = slice(self._informed)
+            order = np.argsort(own.results.sum(axis=0), kind="stable")[::-1]
+            at = (len(candidates) + own.site[order]).tolist()
+            rows, chances = self._covariance(at)[seen], likelihood(*own.results[:, order])
+            self._own = Absorbed(mean[seen], variance[seen], rows, at, chances)
+            mean[seen], variance[seen] = self._own.mean, self._own.variance
+            shares = softmax(np.log(weights[seen]) + self._own.log_evidence)
+            weights[seen] = weights[seen].sum() * (shares + 1e-9)
+        self._size = len(candidates)
+        self.before = Posterior(
+            weights / weights.sum(),
+            mean[:, : self._size],
+            variance[:, : self._size],
+            self._informed,
+        )
+        self._row = lru_cache(maxsize=64)(self._compute_row)
+
+    def _covariance(self, at: list[int]) -> Floats:
+        """(members, len(at), points), before the target's own history."""
+        surfaces = {m.surface for m in self._members if m.surface}
+        shared = {surface: surface.covariance(at) for surface in surfaces}
+        rows = np.array([m.deviation(self._points[at], self._points) for m in self._members])
+        for row, member in zip(rows, self._members, strict=True):
+            if member.surface:
+                row += member.gain**2 * shared[member.surface]
+        return rows
+
+    def _compute_row(self, candidate: int) -> Floats:
+        """(members, 1, K) one candidate's covariance with all, before the search."""
+        row = self._covariance([candidate])
+        if self._own:
+            loads = self._own.shrinks * self._own.directions[:, :, candidate]
+            row[: self._informed] -= loads[:, None, :] @ self._own.directions
+        return row[:, :, : self._size]
+
+    def after(self, tried: list[int], results: Floats) -> Posterior:
+        """The belief given (2, len(tried)) passes and failures. The last tried stays exact."""
+        if not tried:
+            return self.before
+        rows = np.concatenate([self._row(candidate) for candidate in tried], axis=1)
+        before = self.before
+        absorbed = Absorbed(before.mean, before.variance, rows, tried, likelihood(*results))
+        weights = before.weights * np.exp(absorbed.log_evidence - absorbed.log_evidence.max())
+        weights /= weights.sum()
+        exact = (weights / absorbed.last.sum(axis=1)) @ absorbed.last
+        return Posterior(
+            weights, absorbed.mean, absorbed.variance, self._informed, (tried[-1], exact)
+        )

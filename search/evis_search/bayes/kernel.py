@@ -1,0 +1,73 @@
+"""The covariance of a latent success surface."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evis_search.geometry import squared_distances
+from evis_search.history import Floats
+
+# Points further out than this are moved in, since squared distances lose precision out there.
+_FAR = 50.0
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """k(x, x') = level^2 + smooth^2 (RBF(x, x') + symmetry RBF(x, Mx')) + rough^2 [x = x'].
+
+    Attributes:
+        lengths: (d,) the RBF's length in each dimension, as a share of the range.
+        level: The standard deviation of a shift common to all points.
+        smooth: That of the smooth part.
+        rough: That of what a point shares with none but its closest neighbours.
+        mirror: (d,) M: -1 for dimensions reflected about the middle of their range, else 1.
+        symmetry: The correlation between a point and its reflection.
+    """
+
+    lengths: Floats
+    level: float
+    smooth: float
+    rough: float
+    mirror: Floats | None = None
+    symmetry: float = 0.0
+
+    def parameters(self) -> Floats:
+        scales = (self.level, self.smooth, self.rough, self.symmetry)
+        return np.concatenate([scales, self.lengths, () if self.mirror is None else self.mirror])
+
+    def times(self, factor: float) -> "Kernel":
+        level, smooth, rough = factor * self.level, factor * self.smooth, factor * self.rough
+        return replace(self, level=level, smooth=smooth, rough=rough)
+
+    def scaled(self, points: Floats) -> Floats:
+        return np.asarray(np.clip(points - 0.5, -_FAR, _FAR) / self.lengths)
+
+    def __call__(self, first: Floats, second: Floats) -> Floats:
+        first, second = self.scaled(first), self.scaled(second)
+        distances = squared_distances(first, second)
+        shape = rbf(distances)
+        if self.mirror is not None:
+            shape += self.symmetry * rbf(squared_distances(first, second * self.mirror))
+        return self.level**2 + self.smooth**2 * shape + self.rough**2 * spike(distances)
+
+    def variance(self, points: Floats) -> Floats:
+        shape = np.ones(len(points))
+        if self.mirror is not None:
+            gaps = self.scaled(points) * (1 - self.mirror)
+            shape += self.symmetry * rbf((gaps**2).sum(axis=1))
+        return self.level**2 + self.smooth**2 * shape + self.rough**2
+
+
+def rbf(distances: Floats) -> Floats:
+    # The cap keeps subnormal numbers, which are slow, out of the factorisations.
+    return np.asarray(np.exp(-0.5 * np.minimum(distances, 80.0)))
+
+
+def spike(distances: Floats) -> Floats:
+    """Stands for [x = x'], yet holds for a pose that was rounded when written to a file."""
+    return 1 / (1 + 4000 * distances)
+
+
+def usual_lengths(dimensions: int) -> Floats:
+    """A sixth of the cube's diagonal: the guess before any data."""
+    return np.full(dimensions, np.sqrt(dimensions) / 6)

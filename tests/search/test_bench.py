@@ -1,0 +1,115 @@
+"""`evis bench search` measures what it says, and the default earns its place."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from evis_benchmarks.search import contenders
+from evis_benchmarks.search.comparison import Comparison
+from evis_benchmarks.search.generated import FAMILIES
+from evis_benchmarks.search.metrics import Row, summarise
+from evis_benchmarks.search.recorded import RecordedWorld
+from evis_cli.main import main
+from evis_search import MofN
+from evis_workers.recordings import read_recording, shipped_recordings
+
+
+@pytest.fixture(scope="module")
+def drawers():
+    return read_recording(shipped_recordings()["open-drawer-ik"])
+
+
+@pytest.fixture
+def own_file(tmp_path):
+    rows = [f"k{c},{x},{6 * (x > 6)},{6 * (x <= 6)}" for c in range(4) for x in range(10)]
+    (tmp_path / "mine.csv").write_text("\n".join(["context,x,successes,failures", *rows]))
+    return tmp_path / "mine.csv"
+
+
+def bench(*arguments):
+    return CliRunner().invoke(main, ["bench", "search", "--draws", "2", *map(str, arguments)])
+
+
+def test_metrics_on_searches_counted_by_hand():
+    ends = [(6, 1.0, False), (10, 0.8, True), (9, 0.6, True), (15, math.nan, True)]
+    metrics = summarise([Row(0, str(i), *end) for i, end in enumerate(ends)], reliable=0.8)
+    assert {name: each.value for name, each in metrics.items()} == pytest.approx(
+        {
+            "miss": 1 / 2,
+            "mean_queries": 10,
+            "reliable_rate": 1 / 2,
+            "confirmed_success": 0.8,
+            "false_accepts": 1 / 4,
+            "reliable_precision": 2 / 3,
+            "recovery_rate": 1 / 3,
+        }
+    )
+    assert all(each.low <= each.value <= each.high for each in metrics.values())
+
+
+def test_targets_are_held_out_of_history(drawers):
+    cases = list(RecordedWorld(drawers)(0, np.random.default_rng(0)))
+    assert len(cases) == 16
+    for case in cases:
+        assert len(case.history) == 12 * 48
+        assert drawers.contexts[case.history.target] == case.context
+        assert case.history.target not in case.history.contexts
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_generated_families_have_reliable_poses_unless_named_otherwise(name):
+    cases = list(FAMILIES[name](0, np.random.default_rng(0)))
+    assert all(np.allclose(case.chances.sum(axis=1), 1) for case in cases)
+    assert any(case.rates.max() >= 0.8 for case in cases) == (name != "no-reliable-pose")
+
+
+def test_the_default_misses_less_than_the_papers_method_which_misses_less_than_sobol(drawers):
+    methods = ("evis-bayes", "evis", "sobol")
+    table = Comparison(RecordedWorld(drawers), methods, (10,), MofN(5, 6), 6, 2).run().table()
+    ours, papers, sobol = (table.metrics[method][10]["miss"].value for method in methods)
+    assert ours < 0.75 * papers < 0.75 * sobol
+    assert table.calibration["trials"].error < 0.08
+
+
+def test_a_users_recording_gives_figures_and_plots(own_file, tmp_path):
+    result = bench(own_file, "--json", "--plots", tmp_path / "plots")
+    figures = json.loads(result.stdout)["figures"]
+    assert figures["mine.evis-bayes.b10.miss"] == 0
+    assert figures["mine.oracle.b20.mean_queries"] == 6
+    assert {file.name for file in (tmp_path / "plots").iterdir()} == {
+        "mine-budget.png",
+        "mine-calibration.png",
+    }
+
+
+def test_optuna_runs_and_what_is_left_out_is_said(own_file, monkeypatch):
+    monkeypatch.setattr(contenders, "find_spec", lambda package: package == "optuna" or None)
+    output = bench(
+        own_file, "--method", "optuna-tpe", "--method", "optuna-gp", "--budget", 20
+    ).output
+    assert "Left out optuna-gp: it needs torch" in output
+    assert "  optuna-tpe " in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--budget", 3), "at least 6"),
+        (("--qualification", "7-of-6"), "m <= n"),
+        (("--qualification", "most"), "like 5-of-6"),
+        (("--method", "best"), "evis-bayes"),
+        (("--outcome-column", "won", "--dimension", "y"), "no column 'y'"),
+    ],
+)
+def test_bad_options_say_what_to_change(own_file, arguments, message):
+    result = bench(own_file, *arguments)
+    assert result.exit_code != 0
+    assert message in result.output
+
+
+def test_single_runs_are_too_few_to_benchmark(tmp_path):
+    (tmp_path / "once.csv").write_text("context,x,outcome\na,1,1\na,2,0\nb,1,1\n")
+    assert "more repeats" in bench(tmp_path / "once.csv").output
