@@ -137,6 +137,17 @@ def test_other_spaces_show_every_dimension(tab, visit, sqlite_client, dimensions
         expect(tab.locator(".space .ytitle")).to_have_text("joint0")
 
 
+def test_a_crowd_of_starts_is_drawn_without_letters(tab, visit, sqlite_client):
+    define(sqlite_client, space=[*SPACE, {"name": "lift", "low": 0, "high": 1}])
+    wide = {"method": "sobol", "budget": 120, "parallelism": 120, "qualification": None}
+    search = sqlite_client.start_search("drawer", "kitchen", **wide)
+    visit(f"search={search.id}")
+
+    expect(tab.locator(".profile .legendtext")).to_have_text("being tried (last 100)")
+    expect(tab.locator(".space .scatterlayer .point")).to_have_count(len(search.trials))
+    expect(tab.locator(".textpoint")).to_have_count(0)
+
+
 def test_a_video_plays(tab, visit, sqlite_client, tmp_path):
     file = tmp_path / "rollout.mp4"
     source = ["-f", "lavfi", "-i", "testsrc=size=96x64:duration=0.2", "-pix_fmt", "yuv420p"]

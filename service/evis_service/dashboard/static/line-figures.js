@@ -1,10 +1,11 @@
 // Figures for spaces that a plane does not suit: one dimension, or many.
 
 import { coordinate, withUnit } from "./format.js";
-import { byKind, extent, hoverText, markerTrace, padded } from "./marks.js";
+import { byKind, extent, hoverText, isLettered, markerTrace, padded } from "./marks.js";
 import { axis, colour, label } from "./plot.js";
 
 const BEST_CANDIDATES = 12;
+const MOST_LINES = 100;
 
 /** Success against the only dimension: what history expected, and what each mark achieved. */
 export function curveFigure(marks, expectation, dimension) {
@@ -61,12 +62,13 @@ export function profileFigure(marks, expectation, space) {
     });
   const groups = [...(expectation ? [favourites(expectation)] : []), ...byKind(marks)];
   const traces = groups.map(({ name, color, members }) => {
-    const areStarts = members[0].letter !== undefined;
-    const perPoint = (values) => members.flatMap((mark) => [...values(mark), null]);
+    const hasLetters = isLettered(members);
+    const latest = members.slice(-MOST_LINES);
+    const perPoint = (values) => latest.flatMap((mark) => [...values(mark), null]);
     return {
       type: "scatter",
-      mode: areStarts ? "lines+markers+text" : "lines",
-      name,
+      mode: hasLetters ? "lines+markers+text" : "lines",
+      name: latest.length < members.length ? `${name} (last ${MOST_LINES})` : name,
       x: perPoint(() => space.keys()),
       y: perPoint(heights),
       text: perPoint(({ letter }) => space.map((_, index) => (index === 0 ? letter : ""))),
@@ -74,11 +76,12 @@ export function profileFigure(marks, expectation, space) {
       textfont: { color: colour("ink") },
       hovertext: perPoint((mark) => Array(space.length).fill(hoverText(mark))),
       hoverinfo: "text",
-      line: { color, width: areStarts ? 2.5 : 1 },
-      opacity: areStarts ? 1 : 0.55,
+      line: { color, width: hasLetters ? 2.5 : 1 },
+      opacity: hasLetters ? 1 : 0.55,
     };
   });
-  const annotations = space.flatMap((dimension, x) =>
+  const rangesFit = space.length <= 12;
+  const annotations = (rangesFit ? space : []).flatMap((dimension, x) =>
     ranges[x].map((value, y) => ({
       x,
       y,

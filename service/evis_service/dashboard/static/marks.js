@@ -26,16 +26,20 @@ export function byKind(marks) {
     .filter(({ members }) => members.length > 0);
 }
 
+// Letters in a crowd cannot be read, and Plotly takes long to lay each one out.
+const MOST_LETTERS = 30;
+export const isLettered = (marks) => marks[0].letter !== undefined && marks.length <= MOST_LETTERS;
+
 export const hoverText = ({ notes }) => notes.map((note) => label(note)).join("<br>");
 
 /** One trace of markers for a group from `byKind`, at `place(mark)`. */
 export function markerTrace({ name, symbol, color, members }, place) {
-  const areStarts = members[0].letter !== undefined;
+  const hasLetters = isLettered(members);
   const points = members.map(place);
-  const outline = { color: colour("card"), width: areStarts ? 1.5 : 0 };
+  const outline = { color: colour("card"), width: hasLetters ? 1.5 : 0 };
   return {
     type: "scatter",
-    mode: areStarts ? "markers+text" : "markers",
+    mode: hasLetters ? "markers+text" : "markers",
     name,
     legendgroup: name,
     x: points.map(([x]) => x),
@@ -49,8 +53,8 @@ export function markerTrace({ name, symbol, color, members }, place) {
     marker: {
       symbol,
       color,
-      size: areStarts ? 20 : 8,
-      opacity: areStarts ? 1 : 0.8,
+      size: hasLetters ? 20 : 8,
+      opacity: hasLetters ? 1 : 0.8,
       line: outline,
     },
   };

@@ -107,7 +107,7 @@ export function stagesCard({ trials }, stages) {
   });
   const note =
     unplaced > 0 && el("p.muted", `${format.plural(unplaced, "failure")} named no stage.`);
-  return card("Where the sequence broke", rows, note);
+  return card("Where the sequence broke", el("div.stages", rows), note);
 }
 
 export function budgetCard(search) {
