@@ -26,7 +26,7 @@ from sqlalchemy import (
 
 from evis_storage.contexts import _chunks
 from evis_storage.cost_sums import History
-from evis_storage.database import Record, upsert_into
+from evis_storage.database import Database, Record, upsert_into
 from evis_storage.schema import (
     OUTCOMES,
     Moment,
@@ -58,6 +58,7 @@ class Staging:
             *(Column(n, Text if n == "context" else rollouts.c[n].type) for n in columns),
             prefixes=["TEMPORARY"],
         )
+        self.table.create(connection)
 
     def add_csv(self, text: str) -> None:
         driver: Any = self._connection.connection.driver_connection
@@ -87,17 +88,23 @@ class Staging:
 
 
 @contextmanager
-def staging(connection: Connection, columns: Sequence[str]) -> Iterator[Staging]:
-    staged = Staging(connection, columns)
-    # Its temporary table, its settings and any open transaction end with the connection.
-    try:
-        if connection.dialect.name == "sqlite":
-            # Indexes that fit in the cache are written once, and not at each turn.
-            connection.exec_driver_sql("PRAGMA cache_size = -65536")
-        staged.table.create(connection)
-        yield staged
-    finally:
-        connection.invalidate()
+def bulk_connection(database: Database) -> Iterator[Connection]:
+    """A connection that is closed afterwards, which ends its temporary table and its settings."""
+    with database.read() as connection:
+        try:
+            if database.is_sqlite:
+                # Indexes that fit in the cache are written once, and not at each turn.
+                connection.exec_driver_sql("PRAGMA cache_size = -65536")
+            yield connection
+        finally:
+            connection.invalidate()
+
+
+def analyze(connection: Connection) -> None:
+    """Have PostgreSQL plan for the table as it now is, without waiting for its autovacuum."""
+    if connection.dialect.name == "postgresql":
+        columns = "id, task_id, context_id, import_id"
+        connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) rollouts ({columns})")
 
 
 def get(connection: Connection, import_id: int) -> Record | None:
@@ -127,7 +134,7 @@ def sums(connection: Connection, import_id: int) -> list[History]:
     counts = (func.count(case((rollouts.c.outcome == outcome, 1))) for outcome in OUTCOMES)
     seconds = func.coalesce(func.sum(rollouts.c.total_seconds), 0.0)
     query = select(rollouts.c.context_id, *counts, seconds).where(rollouts.c.import_id == import_id)
-    return [History(*row) for row in connection.execute(query.group_by(rollouts.c.context_id))]
+    return [History._make(row) for row in connection.execute(query.group_by(rollouts.c.context_id))]
 
 
 def remove(connection: Connection, record: Record) -> None:

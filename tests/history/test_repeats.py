@@ -63,11 +63,22 @@ def test_parts_of_a_file_add_up_to_the_file(add):
 def test_a_corrected_file_is_not_added_on_top_of_the_old_one(add):
     add(ROWS)
     for edited in ([*ROWS[:9], "a,0.6,0.5,0,1\n", *ROWS[10:]], ROWS[:9] + ROWS[10:]):
-        with pytest.raises(Refused, match=r"a few rows changed.*evis imports undo 1"):
+        with pytest.raises(Refused, match=r"rows changed.*evis imports undo 1"):
             add(edited)
     with pytest.raises(Refused, match="read with other options"):
         add(ROWS, unit={"x": "cm"})
     assert add(ROWS, context="elsewhere") == 30
+
+
+def test_counts_that_grew_in_place_are_not_added_to_the_old_ones(add):
+    def counts(runs, poses=6):
+        rows = (f"a,0.{index},0.5,0,{runs},{runs}\n" for index in range(poses))
+        return "context,x,y,yaw,successes,failures\n" + "".join(rows)
+
+    assert add(counts(2, poses=5)) == 20
+    assert add(counts(2)) == 4
+    with pytest.raises(Refused, match="rows changed"):
+        add(counts(3))
 
 
 def test_a_growing_log_with_undoing_always_ends_stored_exactly_once(add, sqlite_client):

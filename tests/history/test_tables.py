@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import random
 import subprocess
 import sys
 
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evis import tables
-from evis.tables import TableError, formulas
+from evis.tables import TableError, delimited, formulas
 from support.history import HEADER, LOG, ROLLOUTS, converted, rollouts_in, saved
 
 RECORDS = [
@@ -78,6 +79,8 @@ def test_reads_as_the_clean_file_does(tmp_path, form):
 REFUSED = [
     ("", "is empty"),
     (HEADER, "no rows"),
+    (LOG.replace("\na,", '\n5" a,'), "row 2 has a quotation mark inside a value"),
+    ("".join(sorted(LOG.splitlines(keepends=True))), "row 1 holds data, but the header is below"),
     (LOG.encode("utf-16"), "not UTF-8"),
     (LOG.replace("b", "é").encode("cp1252"), "not UTF-8"),
     (gzip.compress(LOG.encode()), "gzip"),
@@ -112,6 +115,21 @@ def test_a_parquet_file_of_too_many_rows_is_refused_by_its_footer(tmp_path):
     many = parquet(pl.select(x=pl.repeat(True, 2_000_001)))
     with pytest.raises(TableError, match="more than 2,000,000 rows"):
         tables.read_table(saved(tmp_path, many))
+
+
+def test_cutting_into_blocks_and_packing_change_no_cell(tmp_path, monkeypatch):
+    draw = random.Random(0)
+    runs = [["7", "-0", "007"], ["0.5", "1e-7"], ["1.50", "NaN"], [None], ['a\n"b",'], ["1"]]
+    columns = {
+        name: [draw.choice(run) for run in draw.choices(runs, k=8) for _ in range(12)]
+        for name in "bcd"
+    }
+    written = pl.DataFrame({"a": [str(index) for index in range(96)], **columns})
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 70)
+    for compact in (False, True):
+        table = tables.read_table(saved(tmp_path, written.write_csv()), compact=compact)
+        assert table.drop(tables.ROW).cast(pl.String).equals(written)
+        assert table[tables.ROW].to_list() == list(range(2, 98))
 
 
 def test_long_seeds_and_short_arrays_survive_json(tmp_path):

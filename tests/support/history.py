@@ -4,7 +4,7 @@ import json
 
 from evis import TaskSpec
 from evis.models.imports import ImportOptions
-from evis_service.history_files.conversion import Job, convert
+from evis_service.history_files.conversion import Job, as_stored, convert
 
 SPACE = [
     {"name": "x", "low": -0.7, "high": 0.7, "unit": "m"},
@@ -42,7 +42,7 @@ def converted(folder, content, task=DRAWER, poses=None, contexts=None, **options
 
 
 def rollouts_in(table):
-    rows = table.select("context", "coordinates", "outcome").rows()
+    rows = as_stored(table).select("context", "coordinates", "outcome").rows()
     return [(context, json.loads(point), outcome) for context, point, outcome in rows]
 
 

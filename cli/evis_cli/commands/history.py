@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from evis.models.imports import ImportProgress, ImportReport, Rows
     from evis.models.tasks import TaskSpec
 
+Command = TypeVar("Command", bound=Callable[..., None])
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _TARGET = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 
 
-def _many(name: str, metavar: str, help: str) -> Any:
+def _many(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
     return click.option(name, multiple=True, metavar=metavar, help=help)
 
 
@@ -94,7 +96,8 @@ def _progress_bar() -> Iterator[Callable[["ImportProgress"], None]]:
 
 def _describe(report: "ImportReport") -> Iterator[str]:
     if report.new_task:
-        yield f"{'Would create' if report.dry_run else 'Created'} this task:"
+        missing = "The task is missing. With --policy NAME, or from an export, this is created:"
+        yield missing if report.dry_run else "Created this task:"
         yield from (f"  {line}" for line in _task_file(report.task, report.new_task).splitlines())
     verb = "would store" if report.dry_run else "stored"
     yield f"{report.name}: {verb} {report.stored:,} rollouts from {report.rows:,} rows."

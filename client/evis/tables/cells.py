@@ -78,7 +78,7 @@ def numbers(table: pl.DataFrame, column: str, *, required: bool = True) -> pl.Se
         values = _tidied(table, column).cast(pl.Float64, strict=False)
     if required:
         refuse(table, column, values.is_null(), "is not a number")
-    else:
+    elif values.fill_nan(None).null_count() > table[column].null_count():
         given = texts(table, column, required=False).str.to_lowercase()
         absent = given.is_null() | given.is_in(_ABSENT)
         refuse(table, column, values.is_null() & ~absent, "is not a number")

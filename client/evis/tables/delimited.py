@@ -12,10 +12,12 @@ import polars as pl
 
 from evis import limits
 from evis.tables import formulas
+from evis.tables.packing import Pack, stack
 from evis.tables.shape import ROW, TableError, check_size, shown
 
 _SEPARATORS = ",;\t|"
 _HEAD_LINES = 60
+_BLOCK_BYTES = 8 * limits.MEBIBYTE
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.BODY_BYTES))
@@ -28,37 +30,60 @@ class _Header(NamedTuple):
     end: int  # In bytes, a byte-order mark included.
 
 
-def read_delimited(file: Path) -> pl.DataFrame:
+def read_delimited(file: Path, pack: Pack) -> pl.DataFrame:
     header = _find_header(file)
     width = len(header.names)
-    with file.open("rb") as stream:
-        old_mac = stream.read(header.end).endswith(b"\r")
-        # Our own first line names a spare column, which catches a row that is too long. It also
-        # keeps polars from taking the data for a compressed stream and inflating it.
-        data = header.separator.join(map(str, range(width + 1))).encode() + b"\n" + stream.read()
-    if old_mac:
-        data = data.replace(b"\r", b"\n")
-    check_size(data.count(b"\n") - 2, width)
-    try:
-        table = pl.read_csv(data, separator=header.separator, infer_schema=False)
-    except pl.exceptions.PolarsError as error:
-        _check_rows(file, header)
-        raise TableError(
-            "a quotation mark stands inside a value: put the value in quotes and double the mark"
-        ) from error
-    padded_quotes, apostrophes = f'{header.separator} "'.encode() in data, b"'" in data
-    del data
-
-    if padded_quotes:
-        table = table.select(pl.all().str.replace(r'^ +"([^"]*)" *$', "${1}"))
-    if apostrophes:
-        table = table.select(formulas.unescape(pl.all()))
-    table = _without_fillers(table.with_row_index(ROW, header.row + 1), header)
-    if table[str(width)].str.strip_chars().ne("").any() or table[str(width - 1)].has_nulls():
-        _check_rows(file, header)
     names = pl.DataFrame({"name": header.names}).select(formulas.unescape(pl.col("name")))["name"]
     kept = {str(index): name for index, name in enumerate(names) if name}
-    return table.select(ROW, *kept).rename(kept)
+    parts, rows, doubtful = [], 0, False
+    for block in _blocks(file, header):
+        try:
+            table = _parse(block, header).with_row_index(ROW, header.row + rows + 1)
+        except pl.exceptions.PolarsError as error:
+            _check_rows(file, header)
+            place = _stray_quote(block, header.row + rows + 1)
+            raise TableError(
+                f"{place} has a quotation mark inside a value: "
+                "put the value in quotes and double the mark"
+            ) from error
+        rows += table.height
+        check_size(rows, width)
+        table = _without_fillers(table, header)
+        too_long = table[str(width)].str.strip_chars().ne("").any()
+        doubtful = doubtful or too_long or table[str(width - 1)].has_nulls()
+        parts.append(pl.DataFrame([table[ROW], *(pack(table[i].alias(kept[i])) for i in kept)]))
+    if doubtful:
+        _check_rows(file, header)
+    return stack(parts)
+
+
+def _blocks(file: Path, header: _Header) -> Iterator[bytes]:
+    """The text below the header, cut between rows. There is always one block, if only empty."""
+    with file.open("rb") as stream:
+        if stream.read(header.end).endswith(b"\r"):
+            yield stream.read().replace(b"\r", b"\n")
+            return
+        while True:
+            lines = [stream.read(_BLOCK_BYTES) + stream.readline()]
+            quotes = lines[0].count(b'"')
+            while quotes % 2 and (line := stream.readline()):
+                lines.append(line)
+                quotes += line.count(b'"')
+            yield b"".join(lines)
+            if not stream.peek(1):
+                return
+
+
+def _parse(block: bytes, header: _Header) -> pl.DataFrame:
+    """Columns named by their number, with a spare one that catches a row that is too long."""
+    width = len(header.names)
+    check_size(block.count(b"\n") - 1, width)
+    # Our own first line also keeps polars from taking the text for a compressed stream.
+    numbers = header.separator.join(map(str, range(width + 1))).encode()
+    table = pl.read_csv(numbers + b"\n" + block, separator=header.separator, infer_schema=False)
+    if f'{header.separator} "'.encode() in block:
+        table = table.select(pl.all().str.replace(r'^ +"([^"]*)" *$', "${1}"))
+    return table.select(formulas.unescape(pl.all())) if b"'" in block else table
 
 
 def _rows(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
@@ -87,6 +112,11 @@ def _find_header(file: Path) -> _Header:
     if not _words(names):
         raise TableError("no header: the first row must name the columns")
     check_size(0, len(names))
+    for number, (row, _) in enumerate(head[:index], 1):
+        if len(row) == len(names) > 2 and all(row) and _words(row) < len(row):
+            raise TableError(
+                f"row {number} holds data, but the header is below it, in row {index + 1}"
+            )
     for name, count in Counter(filter(None, names)).items():
         if count > 1 or name == ROW:
             raise TableError(f"row {index + 1}: two columns are named {shown(name)}: rename one")
@@ -106,6 +136,11 @@ def _without_fillers(table: pl.DataFrame, header: _Header) -> pl.DataFrame:
     again = pl.all_horizontal(cell == name for cell, name in zip(cells, header.names, strict=False))
     fillers = suspects.filter(empty | again)[ROW]
     return table.filter(~pl.col(ROW).is_in(fillers.implode())) if len(fillers) else table
+
+
+def _stray_quote(block: bytes, first_row: int) -> str:
+    lines = enumerate(block.splitlines(), first_row)
+    return next((f"row {number}" for number, line in lines if line.count(b'"') % 2), "a row")
 
 
 def _check_rows(file: Path, header: _Header) -> None:

@@ -9,6 +9,7 @@ import polars as pl
 
 from evis import limits
 from evis.tables.delimited import read_delimited
+from evis.tables.packing import Pack, as_text, packed
 from evis.tables.parquet import read_parquet
 from evis.tables.records import read_records
 from evis.tables.shape import ROW, TableError, column_names, shown
@@ -25,10 +26,11 @@ _JSON = re.compile(rb'\s*(\{|\[\s*[\[{\]])|.*\n\s*\{\s*"[^"\n]*"\s*:')
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
-def read_table(file: Path | str) -> pl.DataFrame:
+def read_table(file: Path | str, *, compact: bool = False) -> pl.DataFrame:
     """A CSV, TSV, JSON, JSON Lines or Parquet file as columns of text.
 
-    The column `ROW` holds each row's number in the file, counted as a spreadsheet would.
+    The column `ROW` holds each row's number in the file, counted as a spreadsheet would. With
+    ``compact``, columns take less memory, and each needs a cast to text before its cells are read.
 
     Raises:
         TableError: with the cause and, where there is one, the row.
@@ -37,7 +39,7 @@ def read_table(file: Path | str) -> pl.DataFrame:
     try:
         if file.stat().st_size > limits.IMPORT_BYTES:
             raise TableError(f"larger than {limits.IMPORT_BYTES:,} bytes: split the file")
-        table = _read(file)
+        table = _read(file, packed if compact else as_text)
     except OSError as error:
         raise TableError(error.strerror or str(error)) from error
     except UnicodeDecodeError as error:
@@ -46,7 +48,7 @@ def read_table(file: Path | str) -> pl.DataFrame:
     return table
 
 
-def _read(file: Path) -> pl.DataFrame:
+def _read(file: Path, pack: Pack) -> pl.DataFrame:
     with file.open("rb") as stream:
         start = stream.read(4096).removeprefix(codecs.BOM_UTF8)
     for magic, advice in _PACKED.items():
@@ -55,18 +57,18 @@ def _read(file: Path) -> pl.DataFrame:
     if not start.strip():
         raise TableError("the file is empty")
     if start.startswith(b"PAR1") and not start[4:5].isalnum():
-        return read_parquet(file)
-    return read_records(file) if _JSON.match(start) else read_delimited(file)
+        return read_parquet(file, pack)
+    return (read_records if _JSON.match(start) else read_delimited)(file, pack)
 
 
 def _refuse_summary_row(table: pl.DataFrame) -> None:
     """A row of totals under a table of counts would otherwise read as one more pose."""
     if table.height < 3:
         return
-    last = {name: (table[name][-1] or "").strip() for name in column_names(table)}
+    last = {name: str(table[name][-1]).strip() for name in column_names(table)}
     label = next(filter(_SUMMARY.fullmatch, last.values()), None)
     for name in last if label else ():
-        text = table[name].str.strip_chars().str.replace(",", ".", literal=True)
+        text = as_text(table[name]).str.strip_chars().str.replace(",", ".", literal=True)
         values = text.cast(pl.Float64, strict=False)
         total, above = values[-1], values[:-1].drop_nulls()
         if total and above.n_unique() > 1:

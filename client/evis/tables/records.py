@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 from pydantic_core import from_json
 
+from evis.tables.packing import Pack, stack
 from evis.tables.shape import LONGEST_ARRAY, ROW, TableError, check_depth, check_size
 
 _BATCH = 20_000
@@ -15,7 +16,7 @@ _BATCH = 20_000
 Numbered = Iterator[tuple[int, Any]]
 
 
-def read_records(file: Path) -> pl.DataFrame:
+def read_records(file: Path, pack: Pack) -> pl.DataFrame:
     # Not polars' reader: it refuses the NaN that Python writes and a column of both true and 1,
     # rounds long seeds that stand beside floats, and names no line.
     records, parts, rows = _records(file), [], 0
@@ -29,13 +30,13 @@ def read_records(file: Path) -> pl.DataFrame:
         for name, column in _columns("", [record for _, record in batch], 1):
             if name in part:
                 raise TableError(f"two keys both give the column {name!r}: rename one")
-            part[name] = column
+            part[name] = pack(column)
             names.add(name)
             check_size(rows, len(names))
         parts.append(pl.DataFrame(part))
     if not parts:
         raise TableError("the file holds no records")
-    return pl.concat(parts, how="diagonal")
+    return stack(parts)
 
 
 def _records(file: Path) -> Numbered:
@@ -95,7 +96,7 @@ def _columns(name: str, values: list[Any], depth: int) -> Iterator[tuple[str, pl
         if kinds <= {dict, list}:
             return
     if kinds == {float}:
-        yield name, pl.Series(values, dtype=pl.Float64).cast(pl.String)
+        yield name, pl.Series(values, dtype=pl.Float64)
     elif kinds <= {str}:
         yield name, pl.Series(values, dtype=pl.String)
     else:

@@ -1,7 +1,6 @@
 """Turn the files of an import into rollouts. Nothing here touches the database."""
 
 import hashlib
-from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
@@ -16,7 +15,7 @@ from evis_service.history_files.poses import Axis, find_dimensions, read_configu
 from evis_service.history_files.sheet import POSES, Sheet, within
 
 # Columns of the converted table that are not stored with a rollout.
-HELPERS = ("print", "position", "outside")
+_HELPERS = ("print", "position", "outside")
 
 
 class Job(BaseModel):
@@ -45,8 +44,8 @@ class Findings(BaseModel):
 
 
 def convert(job: Job) -> tuple[pl.DataFrame, Findings]:
-    """A row for each rollout, with the columns of `rollouts` that the files fill, and `HELPERS`."""
-    sheet = Sheet(tables.read_table(job.file), job.options)
+    """A compact row for each rollout, which `as_stored` turns into columns of `rollouts`."""
+    sheet = Sheet(tables.read_table(job.file, compact=True), job.options)
     all_rows, first_row = sheet.table[ROW], sheet.table.head(1)
     if all_rows.is_empty():
         raise TableError("the file has a header but no rows")
@@ -97,13 +96,24 @@ def convert(job: Job) -> tuple[pl.DataFrame, Findings]:
         exported_contexts=places.exported_specs(sheet, contexts),
         tabled_contexts=places.tabled_specs(job.contexts) if job.contexts else {},
     )
+    positions = all_rows.search_sorted(sheet.table[ROW])
+    del sheet  # The file's text, which is most of the memory in use.
     by_row = pl.DataFrame({"context": contexts, **extras}).with_columns(
-        stages_completed=pl.lit(None, pl.Int64) if completed is None else completed,
+        coordinates=pl.DataFrame(values).to_struct(),
+        stages_completed=pl.lit(None, pl.Int8) if completed is None else completed.cast(pl.Int8),
         outside=pl.any_horizontal(*outside.values()),
-        position=all_rows.search_sorted(sheet.table[ROW]),
+        position=positions,
     )
-    del sheet
-    return _rollouts(by_row, values, lines, len(stages)), findings
+    return _rollouts(by_row, lines, len(stages)), findings
+
+
+def as_stored(table: pl.DataFrame) -> pl.DataFrame:
+    """For a batch at a time, since text takes several times the memory of numbers."""
+    numbers = [column.cast(pl.String) for column in table["coordinates"].struct.unnest()]
+    coordinates = pl.format("[{}]", pl.concat_str(numbers, separator=","))
+    if "achieved" in table:
+        table = table.with_columns(achieved=details.achieved_as_json(table["achieved"]))
+    return table.drop(_HELPERS).with_columns(coordinates=coordinates)
 
 
 def _check_same_task(task: TaskSpec, exported: TaskSpec) -> None:
@@ -122,36 +132,45 @@ def _select_rows(sheet: Sheet, job: Job) -> None:
         raise TableError(f"every row was skipped ({reasons})")
     if job.poses:
         with within(POSES):
-            poses = tables.read_table(job.poses)
+            poses = tables.read_table(job.poses, compact=True)
         sheet.join(poses)
-    column = sheet.field("task")
-    in_context = (job.options.context or "").casefold(), sheet.mapped.get("context")
-    if column and f"{{{column.casefold()}}}" not in in_context[0] and column != in_context[1]:
-        names = sheet.texts(column, required=False).drop_nulls().unique(maintain_order=True)
-        if len(names) > 1:
-            raise TableError(
-                f"column {column!r} names several tasks ({names.head(5).to_list()}): pick one with "
-                f"--where {column}=NAME, or add --map task= if they are all this task"
-            )
+    for field in ("task", "policy"):
+        _check_only_one(sheet, field)
 
 
-def _rollouts(
-    by_row: pl.DataFrame, values: Mapping[str, pl.Series], lines: pl.DataFrame, stages: int
-) -> pl.DataFrame:
+def _check_only_one(sheet: Sheet, field: str) -> None:
+    """History belongs to one task of one policy, so a file of several must not be pooled."""
+    column = sheet.field(field)
+    if column is None or column == sheet.mapped.get("context"):
+        return
+    names = sheet.texts(column, required=False).drop_nulls().unique(maintain_order=True)
+    if (
+        len(names) > 1
+        and f"{{{column}}}".casefold() not in (sheet.options.context or "").casefold()
+    ):
+        raise TableError(
+            f"column {column!r} names more than one {field} ({names.head(5).to_list()}): pick one "
+            f"with --where {column}=NAME, or add --map {field}= if all belong to this task"
+        )
+
+
+def _rollouts(by_row: pl.DataFrame, lines: pl.DataFrame, stages: int) -> pl.DataFrame:
     index, outcome = lines["index"], pl.col("outcome")
-    values = {name: column.gather(index) for name, column in values.items()}
-    numbers = [pl.lit(column).cast(pl.String) for column in values.values()]
-    implied = pl.when(outcome == "success").then(stages)
-    implied = implied.when((outcome == "infeasible") | (stages == 1)).then(0)
-    table = by_row[index].with_columns(lines["outcome"])
+    none_completed = (outcome == "infeasible") | (stages == 1)
+    implied = pl.when(outcome == "success").then(stages).when(none_completed).then(0)
+    one_each = len(index) == index.n_unique() == by_row.height
+    table = (by_row if one_each else by_row[index]).with_columns(
+        lines["outcome"].cast(pl.Categorical)
+    )
+    values = table["coordinates"].struct.unnest().to_dict()
     prints = fingerprints.of_rollouts(table["context"], table["outcome"], values)
-    sharing = pl.len().over(index)
+    row = index.rle_id()
+    sharing = 1 if one_each else index.unique_counts().gather(row)
     return table.with_columns(
         # A row of counts gives the time of all its rollouts together.
         *(pl.col(name) / sharing for name in layout.TIMINGS if name in table.columns),
-        coordinates=pl.format("[{}]", pl.concat_str(numbers, separator=",")),
         stages_completed=pl.coalesce("stages_completed", implied),
         print=pl.Series(prints),
         # Its place in the file, where a skipped row takes one place and a row of counts several.
-        position=pl.col("position") + pl.int_range(pl.len()) - index.rle_id(),
+        position=pl.col("position") + pl.int_range(pl.len()) - row,
     )

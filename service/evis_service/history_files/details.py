@@ -28,7 +28,7 @@ def exported_task(sheet: Sheet) -> TaskSpec | None:
     column = sheet.field(layout.TASK_DEFINITION)
     if column is None:
         return None
-    given = sheet.table.select(ROW, column).filter(pl.col(column) != "")
+    given = pl.DataFrame([sheet.table[ROW], sheet.texts(column, required=False)]).drop_nulls()
     try:
         return TaskSpec.model_validate_json(given[column][0]) if len(given) else None
     except ValidationError as error:
@@ -47,7 +47,8 @@ def read_details(sheet: Sheet, policy: str, *, exported: bool) -> dict[str, pl.S
             sheet.refuse(column, details[name] < 0, "is a negative time")
     for name, field in {"source": "source", **layout.PROVENANCE}.items():
         if column := sheet.field(field):
-            text = details[name] = sheet.read(pl.DataFrame.get_column, column)
+            text = sheet.read(pl.DataFrame.get_column, column)
+            details[name] = text.cast(pl.Categorical)
             too_long = text.str.len_chars() > limits.TEXT_LENGTH
             sheet.refuse(column, too_long, f"is longer than {limits.TEXT_LENGTH} characters")
             sheet.refuse(column, text.str.contains("\0", literal=True), "holds a NUL character")
@@ -59,16 +60,19 @@ def read_details(sheet: Sheet, policy: str, *, exported: bool) -> dict[str, pl.S
 
 
 def _achieved(sheet: Sheet) -> pl.Series | None:
-    """Where the robot really started, as JSON."""
+    """Where the robot really started."""
     names = [c.removeprefix("achieved.") for c in sheet.columns if c.startswith("achieved.")]
     if not names:
         return None
     if sheet.converted:
         raise TableError("the achieved.* columns cannot be converted with the poses: remove them")
-    values = pl.DataFrame({n: sheet.numbers(f"achieved.{n}", required=False) for n in names})
-    members = [f"{json.dumps(name)}:" + pl.nth(i).cast(pl.String) for i, name in enumerate(names)]
-    inside = pl.concat_str(members, separator=",", ignore_nulls=True).replace("", None)
-    return values.select("{" + inside + "}").to_series()
+    values = {name: sheet.numbers(f"achieved.{name}", required=False) for name in names}
+    return pl.DataFrame(values).to_struct()
+
+
+def achieved_as_json(poses: pl.Series) -> pl.Expr:
+    members = [f"{json.dumps(v.name)}:" + pl.lit(v).cast(pl.String) for v in poses.struct.unnest()]
+    return "{" + pl.concat_str(members, separator=",", ignore_nulls=True).replace("", None) + "}"
 
 
 def _history_of(sheet: Sheet) -> dict[str, pl.Series]:
@@ -78,4 +82,4 @@ def _history_of(sheet: Sheet) -> dict[str, pl.Series]:
     sheet.refuse(purpose, ~purposes.is_in(get_args(Purpose)), f"is not among {get_args(Purpose)}")
     moments = sheet.texts(time).str.to_datetime(layout.MOMENT, time_unit="us", strict=False)
     sheet.refuse(time, moments.is_null(), "is not a time such as 2026-01-31T09:30:00.000000Z")
-    return {"purpose": purposes, "created_at": moments}
+    return {"purpose": purposes.cast(pl.Categorical), "created_at": moments}

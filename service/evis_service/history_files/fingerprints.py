@@ -18,7 +18,7 @@ def of_rollouts(
     contexts: pl.Series, outcomes: pl.Series, values: Mapping[str, pl.Series]
 ) -> Prints:
     """The same for the same context, outcome and start, whatever format they were saved in."""
-    prints = np.zeros(len(contexts), np.uint64)
+    prints: Prints = np.zeros(len(contexts), np.uint64)
     for words in (contexts, outcomes):
         codes = {word: zlib.crc32(word.encode()) for word in words.unique()}
         prints = mixed(prints, words.replace_strict(codes, return_dtype=pl.UInt64))
@@ -40,9 +40,10 @@ def mixed(prints: Prints, numbers: pl.Series) -> Prints:
 def marks_of(table: pl.DataFrame, *, any_order: bool) -> dict[str, str]:
     """One cell of each column: the first, or with ``any_order`` the least."""
     marks = {}
-    for cells in table.head(table.height if any_order else 1):
+    for column in table.head(table.height if any_order else 1):
+        cells = column.unique().cast(pl.String)
         numbers = cells.cast(pl.Float64, strict=False)
-        index = (cells if numbers.has_nulls() else numbers).arg_min()
+        index = (cells if numbers.null_count() > cells.null_count() else numbers).arg_min()
         if index is not None and cells[index].strip():
             marks[cells.name.casefold()] = cells[index].strip().casefold()[:100]
     return marks

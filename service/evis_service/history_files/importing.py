@@ -9,7 +9,7 @@ from evis.models.tasks import TaskSpec
 from evis.tables import TableError
 from evis_service import catalog, clock, refusals
 from evis_service.history_files import context_changes, repeats
-from evis_service.history_files.conversion import HELPERS, Findings, Job
+from evis_service.history_files.conversion import Findings, Job, as_stored
 from evis_service.history_files.isolation import convert_apart
 from evis_service.history_files.uploads import Tell, Upload
 from evis_storage import cost_sums, imports, rows, schema, tasks
@@ -53,7 +53,7 @@ def _attempt(
 
     tell(ImportProgress(step="comparing"))
     with database.read() as connection:
-        is_new = np.ones(table.height, np.bool_)
+        is_new: repeats.Mask = np.ones(table.height, np.bool_)
         if task and not options.again:
             is_new = ~repeats.known(connection, task.id, table, findings, options)
         new = table if is_new.all() else table.filter(is_new)
@@ -71,9 +71,9 @@ def _attempt(
     if options.dry_run or not (new.height or changes.new or changes.extended):
         return report
 
-    columns = new.drop(HELPERS)
-    if not (findings.is_export or "source" in columns):
-        columns = columns.with_columns(source=pl.lit(options.name))
+    if not (findings.is_export or "source" in new):
+        new = new.with_columns(source=pl.lit(options.name, pl.Categorical))
+    columns = as_stored(new.clear()).columns
     record = {
         "name": options.name,
         "digest": findings.digest,
@@ -81,10 +81,11 @@ def _attempt(
         "fingerprints": repeats.places_of(table, is_new).tobytes(),
         "created_at": report.created_at,
     }
-    marks = repeats.marks(table, findings, options)
+    marks, sums = repeats.marks(table, findings, options), _sums(new)
     # All that can be done is done before the lock, on which workers' reports wait.
-    with database.read() as connection, imports.staging(connection, columns.columns) as staged:
-        _stage(staged, columns, tell)
+    with imports.bulk_connection(database) as connection:
+        staged = imports.Staging(connection, columns)
+        _stage(staged, new, tell)
         tell(ImportProgress(step="saving"))
         with database.write(connection):
             task = _lock(connection, options.task, findings.task, basis)
@@ -93,7 +94,11 @@ def _attempt(
                 record["marks"] = marks | {"new_contexts": made}
                 report.id = rows.add(connection, schema.imports, task_id=task.id, **record)
                 staged.store(task.id, report.id, report.created_at)
-                cost_sums.add_history(connection, task.id, _sums(connection, new))
+                ids = catalog.context_ids(connection, sums)
+                totals = [cost_sums.History(ids[name], *sums[name]) for name in sums]
+                cost_sums.add_history(connection, task.id, totals)
+        if new.height > _BATCH:
+            imports.analyze(connection)
     return report
 
 
@@ -160,16 +165,15 @@ def _stage(staged: imports.Staging, table: pl.DataFrame, tell: Tell) -> None:
     moments = pl.col(pl.Datetime).dt.to_string(staged.moment_format)
     for start in range(0, table.height, _BATCH):
         tell(ImportProgress(step="staging", done=start, total=table.height))
-        batch = table.slice(start, _BATCH).with_columns(moments)
+        batch = as_stored(table.slice(start, _BATCH)).with_columns(moments)
         if staged.takes_csv:
             staged.add_csv(batch.write_csv(include_header=False, quote_style="non_numeric"))
         else:
             staged.add_rows(batch.rows())
 
 
-def _sums(connection: Connection, table: pl.DataFrame) -> list[cost_sums.History]:
+def _sums(table: pl.DataFrame) -> dict[str, tuple[int, int, int, float]]:
+    """Each context's successes, failures, infeasible starts and seconds."""
     seconds = pl.col("total_seconds").sum() if "total_seconds" in table else pl.lit(0.0)
     counts = [pl.col("outcome").eq(word).sum().alias(word) for word in schema.OUTCOMES]
-    sums = table.group_by("context").agg(*counts, seconds)
-    ids = catalog.context_ids(connection, sums["context"].to_list())
-    return [cost_sums.History(ids[name], *amounts) for name, *amounts in sums.iter_rows()]
+    return {row[0]: row[1:] for row in table.group_by("context").agg(*counts, seconds).iter_rows()}

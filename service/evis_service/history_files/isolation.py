@@ -4,6 +4,7 @@ No header says truly how much memory a Parquet or JSON file unpacks to, so the p
 and ended at a limit. It also keeps the parsing, and any crash in it, out of the service.
 """
 
+import os
 import subprocess
 import sys
 import time
@@ -33,7 +34,9 @@ def convert_apart(
     size = sum(file.stat().st_size for file in (job.file, job.poses, job.contexts) if file)
     # -P: nothing is imported from the folder that the service happens to run in.
     command = [sys.executable, "-P", "-m", __name__, str(folder)]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as child:
+    # Each thread has buffers of its own, and the service needs the other cores.
+    environment = {"POLARS_MAX_THREADS": "2", **os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, env=environment) as child:
         try:
             _watch(child, BASE_MEMORY + MEMORY_PER_BYTE * size, still_wanted)
         finally:
@@ -43,7 +46,7 @@ def convert_apart(
     if child.returncode:
         raise TableError(f"the reader broke down on it (exit status {child.returncode})")
     findings = Findings.model_validate_json((folder / _FINDINGS).read_bytes())
-    return pl.read_ipc((folder / _ROLLOUTS).read_bytes()), findings
+    return pl.scan_ipc(folder / _ROLLOUTS, glob=False).collect(), findings
 
 
 def _watch(child: subprocess.Popen[bytes], memory: int, still_wanted: Callable[[], None]) -> None:

@@ -25,6 +25,7 @@ FIELDS = {
     "state": ("state", "status"),
     "error": ("error",),
     "task": ("task",),
+    "policy": ("policy",),
     "stages_completed": ("stages_completed",),
     "seed": ("seed",),
     "seconds": ("timings.total", "seconds", "elapsed_sec"),

@@ -22,7 +22,7 @@ _NAME = TypeAdapter(Name)
 
 
 def read_contexts(sheet: Sheet, *, verbatim: bool) -> pl.Series:
-    """Each row's context. Unless ``verbatim``, accents are joined to their letters."""
+    """Each row's context."""
     template = sheet.options.context
     if template is None:
         advice = "give one with --context NAME, or build it, as in --context 'kitchen-{layout}'"
@@ -31,7 +31,7 @@ def read_contexts(sheet: Sheet, *, verbatim: bool) -> pl.Series:
     else:
         sheet.found["context"] = template
         names, column = _fill_in(sheet, template)
-    names = names if verbatim else names.str.normalize("NFC")
+    names = names if verbatim else _as_typed(names)
     distinct = names.unique(maintain_order=True)
     if len(distinct) > MOST_CONTEXTS:
         raise TableError(f"more than {MOST_CONTEXTS:,} contexts: is {column!r} the right column?")
@@ -44,7 +44,12 @@ def read_contexts(sheet: Sheet, *, verbatim: bool) -> pl.Series:
                 raise TableError(f"--context: {fault}") from error
             advice = f"; --context '{{{column}}}' turns '/' into '-'" if "/" in name else ""
             sheet.refuse(column, names == name, f"cannot name a context ({fault}{advice})")
-    return names
+    return names.cast(pl.Categorical)
+
+
+def _as_typed(names: pl.Series) -> pl.Series:
+    """Names that look the same are the same, whichever program wrote the accents and spaces."""
+    return names.str.normalize("NFC").str.replace_all("\u00a0", " ", literal=True)
 
 
 def _fill_in(sheet: Sheet, template: str) -> tuple[pl.Series, str]:
@@ -64,9 +69,11 @@ def exported_specs(sheet: Sheet, names: pl.Series) -> dict[str, ContextSpec]:
     column = sheet.field(CONTEXT_DEFINITION)
     if column is None:
         return {}
-    cells = pl.DataFrame({"name": names, "row": sheet.table[ROW], "json": sheet.table[column]})
+    cells = pl.DataFrame(
+        {"name": names, "row": sheet.table[ROW], "json": sheet.texts(column, required=False)}
+    )
     specs = {}
-    for name, row, text in cells.filter(pl.col("json") != "").iter_rows():
+    for name, row, text in cells.drop_nulls().iter_rows():
         try:
             specs[name] = ContextSpec.model_validate_json(text)
         except ValidationError as error:
@@ -79,7 +86,7 @@ def tabled_specs(file: Path) -> dict[str, ContextSpec]:
     with within("the table of contexts"):
         table = tables.read_table(file)
         key = tables.require_column(table, "context", "name")
-        names = tables.texts(table, key).str.normalize("NFC")
+        names = _as_typed(tables.texts(table, key))
         tables.refuse(table, key, ~names.is_first_distinct(), "is in an earlier row too")
         if len(names) > MOST_CONTEXTS:
             raise TableError(f"more than {MOST_CONTEXTS:,} contexts")

@@ -72,9 +72,7 @@ def known(
             if not fingerprints.marks_differ(findings.marks["least"], earlier.marks["least"]):
                 reordered.append(theirs)
         elif not told_apart:
-            doubt = doubt or _doubt(
-                earlier, ours, theirs, marks(table, findings, options), findings, options
-            )
+            doubt = doubt or _doubt(earlier, ours, table, findings, options)
     for theirs in reordered:
         owned = theirs[theirs & _STORED > 0] & ~_STORED
         found |= _among(ours[positions].astype(np.uint64), owned.astype(np.uint64))
@@ -98,30 +96,42 @@ def _sorted(places: Places) -> Places:
 
 
 def _doubt(
-    earlier: Record,
-    ours: Places,
-    theirs: Places,
-    our_marks: dict[str, object],
-    findings: Findings,
-    options: ImportOptions,
+    earlier: Record, ours: Places, table: pl.DataFrame, findings: Findings, options: ImportOptions
 ) -> str | None:
     """Why the file may be a correction of the earlier import, and not more history."""
-    same_rows = all(our_marks[key] == earlier.marks[key] for key in ("where", "contexts"))
-    length = min(len(ours), len(theirs))
-    # From both ends, since a row that is added or deleted shifts all that follow it.
-    same = _agreement(ours, theirs)[0]
-    if len(ours) != len(theirs):
-        same += _agreement(ours[::-1], theirs[::-1])[0]
-    if earlier.digest == findings.digest and same_rows:
+    if earlier.digest == findings.digest:
+        asked = marks(table, findings, options)
+        if any(asked[key] != earlier.marks[key] for key in ("where", "contexts")):
+            return None
         likeness = "is the file of import {}, read with other options"
-    elif earlier.name == options.name and same >= max(_LIKE_AN_EDIT * length, _FEWEST_FOR_AN_EDIT):
-        likeness = "looks like the file of import {} with a few rows changed"
+    elif earlier.name == options.name and _is_edited(
+        ours, np.frombuffer(earlier.fingerprints, _WORD)
+    ):
+        likeness = "looks like the file of import {} with rows changed or moved"
     else:
         return None
     return (
         f"{options.name} {likeness.format(earlier.id)}. To replace that import, first run "
         f"`evis imports undo {earlier.id}`. If these are other rollouts, add --again."
     )
+
+
+def _is_edited(ours: Places, theirs: Places) -> bool:
+    """Whether nearly all rows are in their old places, or all the old ones are there somewhere."""
+    if np.count_nonzero(theirs) < _FEWEST_FOR_AN_EDIT:
+        return False
+    same = _agreement(ours, theirs)[0]
+    if len(ours) != len(theirs):
+        # From the end too, since a row that is added or deleted shifts all that follow it.
+        same = max(same, _common_length(ours, theirs) + _common_length(ours[::-1], theirs[::-1]))
+    if same >= max(_LIKE_AN_EDIT * min(len(ours), len(theirs)), _FEWEST_FOR_AN_EDIT - 1):
+        return True
+    return bool(_among(_sorted(theirs).astype(np.uint64), _sorted(ours).astype(np.uint64)).all())
+
+
+def _common_length(ours: Places, theirs: Places) -> int:
+    length = min(len(ours), len(theirs))
+    return int(np.argmax(np.append(ours[:length] != theirs[:length] & ~_STORED, True)))
 
 
 def _among(prints: Prints, others: Prints) -> Mask:
@@ -149,7 +159,7 @@ def _common_start(
     connection: Connection, task_id: int, table: pl.DataFrame, findings: Findings
 ) -> int:
     """How many rollouts a bare export shares with the history of its contexts, if it is that."""
-    ours, contexts, count = table["print"].to_numpy(), table["context"].unique().implode(), 0
+    ours, contexts, count = table["print"].to_numpy(), table["context"].unique().to_list(), 0
     for page in stored.pages(connection, task_id, ("context", "coordinates", "outcome")):
         theirs = _page_prints(page, findings)[page["context"].is_in(contexts).to_numpy()]
         theirs = theirs[: len(ours) - count]

@@ -108,8 +108,7 @@ def get_import(service: CurrentService, import_id: RowId) -> Import:
 @router.delete("/imports/{import_id:int}")
 def undo_import(service: CurrentService, import_id: RowId) -> Import:
     """Remove the rollouts that an import stored."""
-    with service.database.write() as connection:
-        return undoing.undo(connection, import_id)
+    return undoing.undo(service.database, import_id)
 
 
 @router.get("/export", response_class=Response, responses=_A_FILE)

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from evis import tables
+from evis import limits, tables
 from evis.models.imports import ImportOptions, Rows, split_pairs
 from evis.tables import ROW, TableError
 from evis_service.history_files.layout import FIELDS
@@ -29,6 +29,10 @@ def within(place: str | None) -> Iterator[None]:
 def comparable(cells: pl.Series) -> pl.Series:
     """Text in which 3, 3.0 and " 3" are the same, as one tool or another writes them."""
     return cells.str.strip_chars().str.replace(r"^(-?\d+)\.0$", "${1}")
+
+
+def _as_text(table: pl.DataFrame, column: str) -> pl.DataFrame:
+    return pl.DataFrame([table[ROW], table[column].cast(pl.String)])
 
 
 class Sheet:
@@ -82,14 +86,19 @@ class Sheet:
         """Apply one of the functions of `evis.tables` to the table that has the column."""
         self.used.add(column)
         if column in self.table.columns or self._poses is None:
-            return reader(self.table, column, *args, **options)
+            return reader(_as_text(self.table, column), column, *args, **options)
         with within(POSES):
-            return reader(self._poses, column, *args, **options)
+            return reader(_as_text(self._poses, column), column, *args, **options)
 
     def texts(self, column: str, *, required: bool = True) -> pl.Series:
         return pl.Series(self.read(tables.texts, column, required=required))
 
     def numbers(self, column: str, *, required: bool = True) -> pl.Series:
+        values = self.table.get_column(column, default=pl.Series())
+        # Numbers that are packed as such, and sound, need not be turned into text and back.
+        if values.dtype == pl.Float64 and values.abs().le(limits.MAGNITUDE).sum() == len(values):
+            self.used.add(column)
+            return values
         return pl.Series(self.read(tables.numbers, column, required=required))
 
     def integers(self, column: str, *, required: bool = True) -> pl.Series:
@@ -134,7 +143,9 @@ class Sheet:
         names = [str(index) for index in range(len(pairs))]
 
         def keys(table: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
-            cells = [comparable(tables.texts(table, column)) for column in columns]
+            cells = [
+                comparable(tables.texts(_as_text(table, column), column)) for column in columns
+            ]
             return pl.DataFrame(dict(zip(names, cells, strict=True)))
 
         ours, theirs = zip(*pairs, strict=True)
@@ -143,12 +154,12 @@ class Sheet:
             index = keys(poses, theirs)
             repeated = ~index.to_struct().is_first_distinct()
             complaint = "is in an earlier row with other values: add to the key with --on"
-            tables.refuse(poses, theirs[0], repeated, complaint)
+            tables.refuse(_as_text(poses, theirs[0]), theirs[0], repeated, complaint)
         matches = keys(self.table, ours).join(
             index.with_row_index("match"), on=names, how="left", maintain_order="left"
         )["match"]
         complaint = f"is in no row of {POSES} (joined on {', '.join(ours)})"
-        tables.refuse(self.table, ours[0], matches.is_null(), complaint)
+        self.refuse(ours[0], matches.is_null(), complaint)
         self._poses, self._keys = poses[matches], set(ours)
         self.found["poses"] = f"joined on {', '.join(ours)}"
 

@@ -5,7 +5,7 @@ from sqlalchemy import Connection
 from evis.models.imports import Import
 from evis_service import refusals
 from evis_storage import cost_sums, imports, tasks
-from evis_storage.database import Record
+from evis_storage.database import Database, Record
 
 
 def show(record: Record) -> Import:
@@ -24,11 +24,14 @@ def find(connection: Connection, import_id: int) -> Record:
     return record
 
 
-def undo(connection: Connection, import_id: int) -> Import:
+def undo(database: Database, import_id: int) -> Import:
     """Remove its rollouts, and the contexts that it made if nothing else has use for them."""
-    tasks.lock(connection, find(connection, import_id).task_id)
-    # Again, since another request may have undone it while this one waited.
-    record = find(connection, import_id)
-    cost_sums.add_history(connection, record.task_id, imports.sums(connection, import_id), sign=-1)
-    imports.remove(connection, record)
+    with imports.bulk_connection(database) as connection:
+        record, sums = find(connection, import_id), imports.sums(connection, import_id)
+        with database.write(connection):
+            tasks.lock(connection, record.task_id)
+            # Again, since another request may have undone it while this one waited.
+            find(connection, import_id)
+            cost_sums.add_history(connection, record.task_id, sums, sign=-1)
+            imports.remove(connection, record)
     return show(record)

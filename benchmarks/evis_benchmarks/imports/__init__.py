@@ -1,0 +1,1 @@
+"""Time a large import and export, with their memory and the wait that they cause."""
