@@ -69,8 +69,6 @@ def group_into_sites(points: Floats, successes: Floats, limit: int) -> tuple[Flo
     if len(distinct) <= limit:
         return distinct, distinct_of
 
-    # Far outliers would overflow single precision, and belong with the edge anyway.
-    distinct = distinct.clip(-10, 11)
     runs, wins = np.bincount(distinct_of), np.bincount(distinct_of, successes)
     coarse_anchors = rng.choice(len(distinct), limit // 4, replace=False)
     coarse = nearest(distinct, distinct[coarse_anchors])

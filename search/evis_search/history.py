@@ -12,6 +12,7 @@ from evis_search.errors import SearchError
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+_FAR = 10.0
 
 
 class Outcome(IntEnum):
@@ -74,8 +75,13 @@ class History:
         )
 
     def executed(self) -> "History":
-        """The rollouts in which the policy ran: an infeasible one says nothing of the skill."""
-        return self.select(self.outcomes != Outcome.INFEASIBLE)
+        """The rollouts in which the policy ran: an infeasible one says nothing of the skill.
+
+        Points very far outside the range are moved in, since distances lose precision there.
+        """
+        ran = self.select(self.outcomes != Outcome.INFEASIBLE)
+        np.clip(ran.points, -_FAR, _FAR, out=ran.points)
+        return ran
 
 
 def standardise(features: Floats, reference: Floats) -> Floats:

@@ -12,6 +12,7 @@ from evis_search.bayes.counts import Stages
 from evis_search.bayes.kernel import Kernel
 from evis_search.bayes.link import RATES, Absorbed, bin_masses, likelihood, product
 from evis_search.bayes.lookahead import course
+from evis_search.bayes.propagation import Regression
 from evis_search.boundary import sequential_boundary
 from evis_search.memo import Memo
 from support.search import history_of, near
@@ -30,7 +31,7 @@ def learned(history):
 
 
 @pytest.mark.parametrize("counts", [[[1, 0], [0, 1]], [[5, 1], [1, 0]], [[30, 2], [10, 6]]])
-def test_both_approximations_match_importance_sampling(counts):
+def test_the_approximations_match_importance_sampling(counts):
     counts, points = np.array(counts, dtype=float), np.array([[0.2], [0.4], [0.5]])
     kernel = Kernel(np.array([0.3]), 0.5, 1.2, 0.3)
     covariance = kernel(points, points)
@@ -39,11 +40,13 @@ def test_both_approximations_match_importance_sampling(counts):
     mean = np.average(draws, axis=0, weights=weights)
     variance = np.average((draws - mean) ** 2, axis=0, weights=weights)
 
-    fitted = surface.Surface.fit(kernel, points[:2], counts, points)
+    fitted = surface.fit_surface(kernel, points[:2], counts, points)
+    first = surface.fit_surface(kernel, points[:1], counts[:, :1], points)
+    extended = first.extended(points[1:2], counts[:, 1:])
     absorbed = Absorbed(
         np.zeros(3), kernel.variance(points), covariance[:2].copy(), [0, 1], likelihood(*counts)
     )
-    for approximation in (fitted, absorbed):
+    for approximation in (fitted, extended, absorbed):
         assert approximation.mean == pytest.approx(mean, abs=0.06)
         assert approximation.variance == pytest.approx(variance, rel=0.15, abs=0.01)
 
@@ -54,7 +57,7 @@ def test_evidence_gradient_matches_finite_differences():
     precision, shift = rng.uniform(0.5, 2, 16), rng.normal(size=16)
 
     def regression(at):
-        return surface.Regression(shape.kernel_at(at, mirror)(sites, sites), precision, shift)
+        return Regression(shape.kernel_at(at, mirror)(sites, sites), precision, shift)
 
     numeric = [
         (regression(offsets + step).log_evidence() - regression(offsets - step).log_evidence())
@@ -142,7 +145,7 @@ def test_leaves_a_doubtful_qualification_only_while_another_try_fits():
 
 
 def test_what_is_remembered_changes_no_result(monkeypatch):
-    history = history_of(near((0.3, 0.6)), seed=5)
+    history = history_of(near((0.3, 0.6)), rollouts=135, seed=5)
     fit("evis-bayes", history.select(slice(-3)), POOL, 1)
     remembered = fit("evis-bayes", history, POOL, 1).expected
     monkeypatch.setattr(scales, "_memo", Memo(0))

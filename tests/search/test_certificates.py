@@ -47,7 +47,8 @@ def test_all_candidates_tried_share_one_error_budget(method, budget, seed):
 
 
 def test_few_searches_certify_when_every_pose_is_just_under():
-    assert 0 < certification.wrong_certificates("sobol", 60, searches=300) <= 0.05 * 300
+    wrong = certification.wrong_certificates("sobol", 60, searches=2000)
+    assert 0 < wrong / 2000 <= 0.05
 
 
 @pytest.mark.parametrize("method", ["evis-bayes", "sobol"])

@@ -68,10 +68,18 @@ class Belief:
 
         weights = np.array([member.weight for member in self._members])
         mean = np.array([member.mean for member in self._members])
-        variance = np.array([member.deviation.variance(self._points) for member in self._members])
-        for row, member in zip(variance, self._members, strict=True):
-            if member.surface:
-                row += member.gain**2 * member.surface.variance
+        # Members share parts, so each part is evaluated once and mixed by (members, parts) loads.
+        self._deviations = list(dict.fromkeys(member.deviation for member in self._members))
+        self._surfaces = list(dict.fromkeys(m.surface for m in self._members if m.surface))
+        self._loads = np.array(
+            [
+                [m.straying**2 * (m.deviation is each) for each in self._deviations]
+                + [m.gain**2 * (m.surface is each) for each in self._surfaces]
+                for m in self._members
+            ]
+        )
+        variances = [deviation.variance(self._points) for deviation in self._deviations]
+        variance = self._loads @ np.array(variances + [each.variance for each in self._surfaces])
         self._own: Absorbed | None = None
         if own:
             # Members without history stay without it, in case the context has changed since.
@@ -94,13 +102,10 @@ class Belief:
 
     def _covariance(self, at: list[int]) -> Floats:
         """(members, len(at), points), before the target's own history."""
-        surfaces = {m.surface for m in self._members if m.surface}
-        shared = {surface: surface.covariance(at) for surface in surfaces}
-        rows = np.array([m.deviation(self._points[at], self._points) for m in self._members])
-        for row, member in zip(rows, self._members, strict=True):
-            if member.surface:
-                row += member.gain**2 * shared[member.surface]
-        return rows
+        parts = [deviation(self._points[at], self._points) for deviation in self._deviations]
+        parts += [surface.covariance(at) for surface in self._surfaces]
+        mixed: Floats = self._loads @ np.array(parts).reshape(len(parts), -1)
+        return mixed.reshape(len(mixed), len(at), -1)
 
     def _compute_row(self, candidate: int) -> Floats:
         """(members, 1, K) one candidate's covariance with all, before the search."""

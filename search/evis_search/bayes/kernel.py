@@ -1,14 +1,11 @@
 """The covariance of a latent success surface."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from evis_search.geometry import squared_distances
 from evis_search.history import Floats
-
-# Points further out than this are moved in, since squared distances lose precision out there.
-_FAR = 50.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +32,8 @@ class Kernel:
         scales = (self.level, self.smooth, self.rough, self.symmetry)
         return np.concatenate([scales, self.lengths, () if self.mirror is None else self.mirror])
 
-    def times(self, factor: float) -> "Kernel":
-        level, smooth, rough = factor * self.level, factor * self.smooth, factor * self.rough
-        return replace(self, level=level, smooth=smooth, rough=rough)
-
     def scaled(self, points: Floats) -> Floats:
-        return np.asarray(np.clip(points - 0.5, -_FAR, _FAR) / self.lengths)
+        return (points - 0.5) / self.lengths
 
     def __call__(self, first: Floats, second: Floats) -> Floats:
         first, second = self.scaled(first), self.scaled(second)

@@ -7,12 +7,13 @@ from scipy.special import ndtri
 
 from evis_search.bayes.counts import Counts, Rollouts
 from evis_search.bayes.kernel import Kernel, usual_lengths
-from evis_search.bayes.scales import learn_scales
-from evis_search.bayes.surface import Surface
+from evis_search.bayes.scales import learn_scales, settled_length
+from evis_search.bayes.surface import Surface, fit_surface
 from evis_search.bayes.transfer import similarity
 from evis_search.history import Floats, standardise
 
 _SITES = 640
+_QUICK_TO_FIT, _RECENT_SITES = 400, 160
 # Prior odds, against history as learned: that the target strays twice as far as history's
 # contexts do, and that history is no guide to it.
 _LOOSE_ODDS, _UNGUIDED_ODDS = 0.1, 0.2
@@ -25,7 +26,7 @@ _BASE_RATE, _SLOPES = 0.28, (-3.0, 2.0)
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """The target's latent value is ``gain`` times a surface from history, plus a deviation."""
+    """The target's latent value is ``gain`` times a surface plus ``straying`` times a deviation."""
 
     name: str
     weight: float
@@ -33,6 +34,7 @@ class Member:
     deviation: Kernel
     surface: Surface | None = None
     gain: float = 0.0
+    straying: float = 1.0
 
 
 def from_history(rollouts: Rollouts, features: Floats, target: int, points: Floats) -> list[Member]:
@@ -43,35 +45,49 @@ def from_history(rollouts: Rollouts, features: Floats, target: int, points: Floa
     kernel, transfer = scales.kernel, scales.transfer
 
     def member(name: str, weight: float, surface: Surface, straying: float) -> Member:
-        deviation = transfer.deviation.times(_CAUTION * straying)
+        deviation, straying = transfer.deviation, _CAUTION * straying
         # The surface averages over contexts. This gain keeps that average under the deviation.
-        gain = float(np.sqrt(1 + deviation.variance(points[:1])[0]))
-        return Member(name, weight, gain * surface.mean, deviation, surface, gain)
+        gain = float(np.sqrt(1 + straying**2 * deviation.variance(points[:1])[0]))
+        return Member(name, weight, gain * surface.mean, deviation, surface, gain, straying)
 
     foreign = rollouts.contexts != target
     if not foreign.any():
         counts = Counts.of(rollouts, _SITES)
-        own = Surface.fit(kernel, counts.sites, counts.by_site(np.ones(1)), points)
+        own = fit_surface(kernel, counts.sites, counts.by_site(np.ones(1)), points)
         return [member("this context's history", 1.0, own, 0.25)]
 
-    counts = Counts.of(rollouts.select(foreign), _SITES)
-    pooled = Surface.fit(kernel, counts.sites, counts.by_site(counts.weight), points)
+    rollouts = rollouts.select(foreign)
+    pooled = _pooled(kernel, rollouts, points)
     loose = member("history, loosely", _LOOSE_ODDS, pooled, 2.0)
-    used = np.union1d(counts.context, [target])
+    used = np.union1d(rollouts.contexts, [target])
     row = int(np.searchsorted(used, target))
     telling = features[used][:, list(transfer.features)]
     if transfer.retrieval <= 0.5 or not np.isfinite(telling[row]).any():
         return [member("history", 1.0, pooled, 1.0), loose]
 
+    counts = Counts.of(rollouts, _SITES)
     alike = similarity(standardise(telling, np.delete(telling, row, axis=0)), row)
     weight = counts.weight * alike[np.searchsorted(used, counts.context)]
-    similar = Surface.fit(kernel, counts.sites, counts.by_site(weight), points)
+    similar = fit_surface(kernel, counts.sites, counts.by_site(weight), points)
     share = min(transfer.retrieval, 0.9)
     return [
         member("history", 1 - share, pooled, 1.0),
         member("similar contexts", share, similar, 0.7),
         loose,
     ]
+
+
+def _pooled(kernel: Kernel, rollouts: Rollouts, points: Floats) -> Surface:
+    """History that grows by a few searches reuses the surface of its settled part."""
+    settled = settled_length(len(rollouts))
+    if _QUICK_TO_FIT < settled < len(rollouts):
+        recent = Counts.of(rollouts.select(slice(settled, None)), _SITES)
+        if len(recent.sites) <= _RECENT_SITES:
+            counts = Counts.of(rollouts.select(slice(settled)), _SITES)
+            surface = fit_surface(kernel, counts.sites, counts.by_site(counts.weight), points)
+            return surface.extended(recent.sites, recent.by_site(recent.weight))
+    counts = Counts.of(rollouts, _SITES)
+    return fit_surface(kernel, counts.sites, counts.by_site(counts.weight), points)
 
 
 def without_history(points: Floats, stages: int) -> list[Member]:

@@ -1,13 +1,14 @@
 """Everything that `evis-bayes` learns from history, remembered while history grows a little."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from evis_search.bayes.counts import Counts, Rollouts
 from evis_search.bayes.kernel import Kernel
+from evis_search.bayes.propagation import Propagation
 from evis_search.bayes.shape import learn_kernel
-from evis_search.bayes.surface import Propagation
 from evis_search.bayes.transfer import Transfer, learn_transfer
 from evis_search.history import Floats, standardise
 from evis_search.memo import Memo
@@ -26,13 +27,17 @@ class Scales:
 _memo: Memo[Scales] = Memo(256)
 
 
+def settled_length(length: int) -> int:
+    """The largest power of ``_GROWTH``, rounded, up to ``length``."""
+    return round(math.pow(_GROWTH, int(math.log(length, _GROWTH) + 1e-9)))
+
+
 def learn_scales(rollouts: Rollouts, features: Floats) -> Scales:
-    """Scales from the longest prefix of ``rollouts`` whose length is a power of ``_GROWTH``.
+    """Scales from the first :func:`settled_length` rollouts.
 
     The result depends on that prefix alone, so remembering it changes no search.
     """
-    length = round(_GROWTH ** int(np.log(len(rollouts)) / np.log(_GROWTH) + 1e-9))
-    prefix = rollouts.select(slice(length))
+    prefix = rollouts.select(slice(settled_length(len(rollouts))))
     # Number contexts by first appearance, since callers number them as they please.
     used, first, context_of = np.unique(prefix.contexts, return_index=True, return_inverse=True)
     order = np.argsort(first)

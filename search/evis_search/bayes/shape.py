@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from evis_search.bayes.kernel import Kernel, rbf, spike, usual_lengths
-from evis_search.bayes.surface import Propagation, Regression
+from evis_search.bayes.propagation import Propagation, Regression
 from evis_search.geometry import squared_distances
 from evis_search.history import Floats
 

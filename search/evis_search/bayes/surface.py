@@ -1,138 +1,75 @@
-"""A probit Gaussian process fitted to counts by expectation propagation."""
+"""A posterior over the latent success value at fixed points."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import dtrmm
-from scipy.linalg.lapack import dpotrf, dtrtri
-from scipy.special import log_ndtr
 
 from evis_search.bayes.kernel import Kernel
+from evis_search.bayes.propagation import Propagation, Regression
 from evis_search.history import Floats
 from evis_search.memo import Memo
 
-_SIGNS = np.array([[1.0], [-1.0]])
-_DAMPING = 0.85
-_SWEEPS = 12
-_TOLERANCE = 0.05
 _BLOCK = 512
-_memo: Memo["Surface"] = Memo(4)
-
-
-class Regression:
-    """Gaussian process regression on pseudo-observations, given as (S,) natural parameters.
-
-    Attributes:
-        whitener: The inverse Cholesky factor of the covariance plus their noise.
-        weights: (S,) the posterior mean anywhere is its covariance with the sites times these.
-    """
-
-    def __init__(self, covariance: Floats, precision: Floats, shift: Floats) -> None:
-        self.noise = 1 / np.maximum(precision, 1e-5)
-        self.observed = shift * self.noise
-        noisy = covariance.copy()
-        noisy.flat[:: len(noisy) + 1] += self.noise + 1e-8
-        factor = dpotrf(noisy.T, lower=1, overwrite_a=1)[0]
-        self.whitener: Floats = dtrtri(factor, lower=1, overwrite_c=1)[0]
-        self.weights = self.whitener.T @ (self.whitener @ self.observed)
-
-    def log_evidence(self) -> float:
-        return float(np.log(self.whitener.diagonal()).sum() - 0.5 * self.observed @ self.weights)
-
-    def marginals(self) -> tuple[Floats, Floats]:
-        """The posterior mean and variance at the sites."""
-        inverse_diagonal = np.einsum("ij,ij->j", self.whitener, self.whitener)
-        variance = np.maximum(self.noise - self.noise**2 * inverse_diagonal, 1e-9)
-        return self.observed - self.noise * self.weights, variance
-
-    def predict(self, cross: Floats) -> tuple[Floats, Floats]:
-        """The mean at P points, and V (P, S): their covariance has fallen by V V'.
-
-        ``cross`` (P, S) is their prior covariance with the sites.
-        """
-        return cross @ self.weights, dtrmm(1.0, self.whitener, cross.T, lower=1).T
-
-
-class Propagation:
-    """Normal stand-ins for the probit likelihood: at each site, one for a pass, one for a failure.
-
-    Every pass at a site shares one stand-in, so the cost does not grow with repeats.
-    """
-
-    def __init__(self, counts: Floats) -> None:
-        self.counts = counts
-        # Start from each site's own rate, as if its prior were wide.
-        rate = (counts[0] + 0.25) / (counts.sum(axis=0) + 0.5)
-        self.precision, self.shift = np.zeros(counts.shape), np.zeros(counts.shape)
-        self._match(0.8 * np.log(rate / (1 - rate)), 1 / (1 + counts.sum(axis=0)), 1.0)
-
-    def regress(self, covariance: Floats, counts: Floats | None = None) -> Regression:
-        counts = self.counts if counts is None else counts
-        return Regression(
-            covariance, (counts * self.precision).sum(axis=0), (counts * self.shift).sum(axis=0)
-        )
-
-    def refine(self, regression: Regression) -> Floats:
-        """One parallel sweep. Returns the posterior mean that it started from."""
-        mean, variance = regression.marginals()
-        self._match(mean, variance, _DAMPING)
-        return mean
-
-    def _match(self, mean: Floats, variance: Floats, step: float) -> None:
-        share = np.minimum(self.counts, 1.0)
-        cavity_variance = 1 / np.maximum(1 / variance - share * self.precision, 1e-3)
-        cavity_mean = cavity_variance * (mean / variance - share * self.shift)
-        spread = np.sqrt(1 + cavity_variance)
-        z = np.clip(_SIGNS * cavity_mean / spread, -20, 20)
-        hazard = np.exp(-0.5 * z * z - 0.5 * np.log(2 * np.pi) - log_ndtr(z))
-        slope, curvature = _SIGNS * hazard / spread, hazard * (z + hazard) / spread**2
-        kept = 1 - curvature * cavity_variance
-        self.precision += step * (curvature / kept - self.precision)
-        self.shift += step * ((slope + curvature * cavity_mean) / kept - self.shift)
-
-    def converge(self, covariance: Floats) -> Regression:
-        previous = np.full(self.counts.shape[1], np.inf)
-        for _ in range(_SWEEPS):
-            regression = self.regress(covariance)
-            mean = self.refine(regression)
-            # Deep in the failing region the latent value settles slowly and decides nothing.
-            mean = mean.clip(-2, 3)
-            if np.abs(mean - previous).max() < _TOLERANCE:
-                break
-            previous = mean
-        return regression
+_memo: Memo["FittedSurface"] = Memo(4)
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """A posterior over the latent value at P fixed points.
-
-    Their covariance is the kernel's less ``explained @ explained.T``, which is never formed.
-    """
+    """The covariance of the P points is the kernel's less V V' for each V in ``explained``."""
 
     kernel: Kernel
     points: Floats
     mean: Floats
     variance: Floats
-    explained: Floats
-
-    @classmethod
-    def fit(cls, kernel: Kernel, sites: Floats, counts: Floats, points: Floats) -> "Surface":
-        """Contexts searched on the same history share the result."""
-
-        def compute() -> Surface:
-            regression = Propagation(counts).converge(kernel(sites, sites))
-            blocks = np.array_split(points, 1 + len(points) // _BLOCK)
-            means, factors = zip(
-                *(regression.predict(kernel(b, sites)) for b in blocks), strict=True
-            )
-            fall = np.concatenate([np.einsum("ij,ij->i", each, each) for each in factors])
-            variance = np.maximum(kernel.variance(points) - fall, 1e-6)
-            explained = np.concatenate(factors, dtype=np.float32)
-            return cls(kernel, points, np.concatenate(means), variance, explained)
-
-        return _memo.get(compute, kernel.parameters(), sites, counts, points)
+    explained: tuple[Floats, ...]
 
     def covariance(self, rows: list[int]) -> Floats:
-        prior = self.kernel(self.points[rows], self.points)
-        return prior - self.explained[rows] @ self.explained.T
+        covariance = self.kernel(self.points[rows], self.points)
+        for factor in self.explained:
+            covariance -= factor[rows] @ factor.T
+        return covariance
+
+    def given(
+        self, regression: Regression, cross: Callable[[slice], Floats]
+    ) -> tuple[Floats, Floats, tuple[Floats, ...]]:
+        """Mean, variance and factors after ``regression``, a block of points at a time."""
+        mean, variance = self.mean.copy(), self.variance.copy()
+        explained = np.empty((len(mean), len(regression.weights)), dtype=np.float32)
+        for start in range(0, len(mean), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            change, factor = regression.predict(cross(block))
+            mean[block] += change
+            variance[block] -= np.einsum("ij,ij->i", factor, factor)
+            explained[block] = factor
+        return mean, np.maximum(variance, 1e-6), (*self.explained, explained)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedSurface(Surface):
+    sites: Floats
+    regression: Regression
+
+    def extended(self, sites: Floats, counts: Floats) -> Surface:
+        """With (2, S) more counts, at a cost that depends on these far more than on the first."""
+        mean, factor = self.regression.predict(self.kernel(sites, self.sites))
+        covariance = self.kernel(sites, sites) - factor @ factor.T
+        regression = Propagation(counts, mean).converge(covariance)
+        shared = factor.T.astype(np.float32)
+
+        def cross(block: slice) -> Floats:
+            return self.kernel(self.points[block], sites) - self.explained[0][block] @ shared
+
+        return Surface(self.kernel, self.points, *self.given(regression, cross))
+
+
+def fit_surface(kernel: Kernel, sites: Floats, counts: Floats, points: Floats) -> FittedSurface:
+    """The posterior given (2, S) passes and failures. Equal arguments share one result."""
+
+    def compute() -> FittedSurface:
+        regression = Propagation(counts).converge(kernel(sites, sites))
+        prior = Surface(kernel, points, np.zeros(len(points)), kernel.variance(points), ())
+        moments = prior.given(regression, lambda block: kernel(points[block], sites))
+        return FittedSurface(kernel, points, *moments, sites, regression)
+
+    return _memo.get(compute, kernel.parameters(), sites, counts, points)

@@ -10,7 +10,7 @@ from scipy.special import logsumexp, softmax
 from evis_search.bayes.counts import Counts
 from evis_search.bayes.kernel import Kernel, rbf, spike
 from evis_search.bayes.link import Absorbed, likelihood
-from evis_search.bayes.surface import Propagation
+from evis_search.bayes.propagation import Propagation
 from evis_search.geometry import squared_distances
 from evis_search.history import Floats, Ints, feature_distances
 
