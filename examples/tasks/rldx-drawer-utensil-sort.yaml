@@ -13,5 +13,5 @@ setup:
   fixture: drawer
   stages:
     open: {instruction: "Open the {side} drawer.", horizon: 750, until: {opened: 0.95}}
-    # RoboCasa's own instruction and horizon.
-    sort: {}
+    # RoboCasa's own instruction. It lists no horizon, so this is ChooseMeasuringCup's.
+    sort: {horizon: 1800}

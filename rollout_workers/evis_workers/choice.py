@@ -7,7 +7,7 @@ from evis.errors import EvisError
 from evis.models.tasks import Task
 from evis_workers.options import Options
 from evis_workers.patience import NotReady
-from evis_workers.policies.identity import check_fit
+from evis_workers.policies.identity import check_fit, is_its_makers_server
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.runner import RoboCasaRunner, identity
 from evis_workers.robocasa.setup import Setup
@@ -44,12 +44,15 @@ class Chooser:
 
     def tasks(self) -> list[str]:
         tasks = runnable(self._client, self._options.tasks, self._check)
-        if self._server_kind is not None:
+        if self._server_kind is not None and self.policy_name is None:
             policies = sorted({task.policy for task in tasks})
-            if len(policies) > 1:
+            vouched_for = self._options.tasks or is_its_makers_server(
+                policies[0], self._server_kind
+            )
+            if len(policies) > 1 or not vouched_for:
                 raise EvisError(
-                    f"These tasks name the policies {', '.join(policies)}. "
-                    "Say which one the server runs, with --policy-name."
+                    "Say which policy this is, with --policy-name, so that its rollouts are not "
+                    f"stored as another's. The tasks name: {', '.join(policies)}."
                 )
             self.policy_name = policies[0]
         return [task.name for task in tasks]
@@ -71,8 +74,9 @@ class Chooser:
         stages = Setup.parse(task.setup, "the task's setup").ordered(task.stages)
         if any(stage.skill for stage in stages):
             raise EvisError("It names its own skills, so it is for a worker without --policy.")
-        if any(stage.until is None for stage in stages[:-1]):
+        if not all(stage.hands_over_early for stage in stages[:-1]):
             raise EvisError(
-                "A served policy never stops, so each stage but the last needs `until`."
+                "A served policy never stops, so each stage but the last must hand over "
+                "by an `until` condition."
             )
         check_fit(task.policy, self._server_kind)

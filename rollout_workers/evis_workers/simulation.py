@@ -77,8 +77,9 @@ class Simulation:
     def check_assets(self) -> str:
         if assets.installed_assets() == "real":
             return f"real, in {assets.package_assets()}"
+        caveat = ", in which a camera policy's results mean nothing" if self._skill else ""
         return (
-            "stand-ins, in which a camera policy's results mean nothing. For the real ones, run "
+            f"stand-ins{caveat}. For the real ones, run "
             "`python -m robocasa.scripts.download_kitchen_assets`."
         )
 

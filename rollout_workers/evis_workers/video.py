@@ -34,6 +34,10 @@ class _Double:
         self._renderer = mujoco.Renderer(self._model, IMAGE_SIZE, IMAGE_SIZE)
         self._visible = mujoco.MjvOption()
         self._visible.geomgroup[0] = 0  # Collision shapes.
+        self._visible.sitegroup[:] = 0
+        # Objects that the scene has welded in place have no joint to copy.
+        for position, rotation, placed in env.object_placements.values():
+            self._data.joint(placed.joints[0]).qpos = [*position, *rotation]
 
     def render(self) -> Any:
         model, data = self.scene.robot.model, self.scene.robot.data

@@ -23,6 +23,7 @@ from support.policy_servers import CHUNKS, closed_port, openpi, serving, vla_eva
 from support.workers import ROOT
 
 POSE = POSES[0]
+SCRIPTED = ROOT / "rollout_workers/evis_workers/data/open-drawer-scripted/task.yaml"
 PAPER_TASKS = sorted(ROOT.glob("examples/tasks/rldx-*.yaml"))
 
 
@@ -94,8 +95,8 @@ def test_the_policy_sees_what_the_stock_gym_loop_would_show_it():
     assert figures["cameras.rldx.state_gap"] < 1e-4
 
 
-@pytest.mark.parametrize(("server", "chunk", "video"), [(vla_eval, 16, False), (openpi, 25, True)])
-def test_a_whole_search_on_rendered_frames(sqlite_client, scene, tmp_path, server, chunk, video):
+@pytest.mark.parametrize(("server", "chunk"), [(vla_eval, 16), (openpi, 25)])
+def test_a_whole_search_on_rendered_frames(sqlite_client, scene, server, chunk):
     space = read_task(PAPER_TASKS[0]).space
     setup = {**SETUP, "stages": {"open": {"horizon": 160}}}
     task = TaskSpec(
@@ -115,7 +116,7 @@ def test_a_whole_search_on_rendered_frames(sqlite_client, scene, tmp_path, serve
         return playing(actions[-1], chunk)(seen)
 
     with server(think) as url:
-        options = Options(policy=url, chunk=chunk, max_rollouts=2, video=video)
+        options = Options(policy=url, policy_name="playback-1", chunk=chunk, max_rollouts=2)
         with working(options, sqlite_client) as worker:
             worker.result(500)
 
@@ -127,10 +128,20 @@ def test_a_whole_search_on_rendered_frames(sqlite_client, scene, tmp_path, serve
     assert "robocasa" in rollout.provenance.simulator
     assert rollout.provenance.scene == scene.fingerprint
     assert min(rollout.timings.reset, rollout.timings.policy, rollout.timings.physics) > 0
-    if video:
-        (tmp_path / "rollout.mp4").write_bytes(sqlite_client.video(rollout.id))
-        _, *pictures = imageio_ffmpeg.read_frames(str(tmp_path / "rollout.mp4"))
-        assert len(set(pictures)) > 40
+
+
+def test_a_state_based_rollout_is_filmed_on_request(sqlite_client, tmp_path):
+    task = read_task(SCRIPTED)
+    task.setup["stages"]["open"]["horizon"] = 6
+    task.candidates = [POSE._asdict()]
+    sqlite_client.put_task("drawer", task)
+    sqlite_client.put_context("kitchen", ContextSpec(attributes={"layout": 1}))
+    sqlite_client.start_search("drawer", "kitchen")
+    assert CliRunner().invoke(main, ["worker", "--video", "--max-rollouts", "1"]).exit_code == 0
+
+    (tmp_path / "rollout.mp4").write_bytes(sqlite_client.video(next(sqlite_client.rollouts()).id))
+    about, *pictures = imageio_ffmpeg.read_frames(str(tmp_path / "rollout.mp4"))
+    assert (about["codec"], about["size"], len(set(pictures))) == ("h264", (256, 256), 4)
 
 
 def test_doctor_names_each_fault_and_its_remedy(sqlite_client):
@@ -146,8 +157,7 @@ def test_doctor_names_each_fault_and_its_remedy(sqlite_client):
 
 @pytest.fixture
 def tasks(sqlite_client):
-    shipped = ROOT / "rollout_workers/evis_workers/data/open-drawer-scripted/task.yaml"
-    for file in (*PAPER_TASKS, shipped, ROOT / "examples/tasks/pick-mug.yaml"):
+    for file in (*PAPER_TASKS, SCRIPTED, ROOT / "examples/tasks/pick-mug.yaml"):
         task = read_task(file)
         sqlite_client.put_task(task.name, task)
     return lambda kind, **options: sorted(Chooser(Options(**options), sqlite_client, kind).tasks())
@@ -164,9 +174,13 @@ def test_workers_choose_only_what_they_can_run(tasks):
         tasks(None, tasks=["pick-mug"])
 
 
-def test_a_server_is_never_guessed_to_be_one_of_two_policies(tasks, sqlite_client):
+def test_a_servers_policy_is_never_guessed(tasks, sqlite_client):
+    with pytest.raises(EvisError, match=r"--policy-name.*rldx-1-ft-rc365"):
+        tasks("Python function")
+    assert tasks("Python function", tasks=["rldx-open-drawer"]) == ["rldx-open-drawer"]
+
     second = read_task(PAPER_TASKS[0]).model_copy(update={"policy": "rldx-finetuned"})
     sqlite_client.put_task("second", second)
     with pytest.raises(EvisError, match="--policy-name"):
-        tasks("vla-eval")
+        tasks("RLDX-1 or GR00T N1.6")
     assert tasks("vla-eval", policy_name="rldx-finetuned") == ["second"]
