@@ -20,6 +20,7 @@ from evis_service.settings import Settings
 from evis_workers.launch import Options, working
 from evis_workers.recordings import SHIPPED, read_recording
 from evis_workers.robocasa import simulator
+from evis_workers.robocasa.assets import installed_assets
 
 
 def run(
@@ -30,15 +31,22 @@ def run(
     task = read_task(shipped / "task.yaml")
     kitchens = _recorded_kitchens(shipped)
     replay = replay or not simulator.available()
+    target = next((each for each in kitchens if each.attributes["layout"] == layout), None)
     if replay:
-        target = _recorded_target(kitchens, layout)
+        if target is None:
+            recorded = ", ".join(str(each.attributes["layout"]) for each in kitchens)
+            raise EvisError(
+                f"Layout {layout} has no recording. Choose one of {recorded}, "
+                "or install the sim extra to run it live."
+            )
         names = [axis.name for axis in task.space]
         poses = read_recording(shipped).poses.tolist()
         task.candidates = [dict(zip(names, pose, strict=True)) for pose in poses]
         say("Rollouts   replayed from recordings, not simulated. For live ones: --extra sim")
     else:
         say(f"Rollouts   live, in RoboCasa365 layout {layout}. The first run compiles.")
-        target = _live_target(task, layout, seed)
+        if target is None or seed is not None or target.attributes["assets"] != installed_assets():
+            target = _surveyed(task, layout, seed)
     say(f"Skill      {task.policy}, with {target.attributes['assets']} assets")
 
     with ExitStack() as stack:
@@ -80,17 +88,8 @@ def _recorded_kitchens(shipped: Path) -> list[Context]:
     ]
 
 
-def _recorded_target(kitchens: list[Context], layout: int) -> Context:
-    by_layout = {kitchen.attributes["layout"]: kitchen for kitchen in kitchens}
-    if layout not in by_layout:
-        raise EvisError(
-            f"Layout {layout} has no recording. Choose one of {', '.join(map(str, by_layout))}, "
-            "or install the sim extra to run it live."
-        )
-    return by_layout[layout]
-
-
-def _live_target(task: Task, layout: int, seed: int | None) -> Context:
+def _surveyed(task: Task, layout: int, seed: int | None) -> Context:
+    """A new context, with its features measured in the simulator."""
     from evis_workers.robocasa.runner import RoboCasaRunner
     from evis_workers.robocasa.survey import survey
 

@@ -5,7 +5,7 @@ import click
 from evis_cli import options
 
 # For each shipped task, the kitchen that is searched unless --layout names another.
-DEFAULT_LAYOUTS = {"open-drawer": 1, "choose-measuring-cup": 1, "drawer-utensil-sort": 1}
+DEFAULT_LAYOUTS = {"open-drawer": 4, "choose-measuring-cup": 1, "drawer-utensil-sort": 1}
 
 
 @click.command()
