@@ -22,6 +22,8 @@ class Check(NamedTuple):
     name: str
     run: Callable[[], str]
     needed: bool = True
+    after: tuple[str, ...] = ()
+    """The checks without which this one could only repeat their fault."""
 
 
 class Finding(NamedTuple):
@@ -43,11 +45,13 @@ def supervised_simulation(options: Options, abort: threading.Event | None = None
 
 def machine_checks(options: Options, child: Supervised) -> list[Check]:
     renders = bool(options.policy or options.video)
+    loaded = ("simulator",)
+    drawn = ("simulator", "rendering") if renders else loaded
     checks = [
         Check("simulator", partial(child.apply, Simulation.check_simulator)),
-        Check("assets", partial(child.apply, Simulation.check_assets)),
-        Check("rendering", partial(child.apply, Simulation.check_rendering), needed=renders),
-        Check("kitchen", partial(child.apply, Simulation.check_kitchen)),
+        Check("assets", partial(child.apply, Simulation.check_assets), after=loaded),
+        Check("rendering", partial(child.apply, Simulation.check_rendering), renders, loaded),
+        Check("kitchen", partial(child.apply, Simulation.check_kitchen), after=drawn),
     ]
     if options.policy:
         checks.append(Check("policy", partial(child.apply, Simulation.check_policy)))
@@ -64,16 +68,19 @@ def examine(options: Options, client: Client) -> Iterator[Finding]:
         kind = child.apply(Simulation.try_policy).kind if options.policy else None
         return ", ".join(Chooser(options, client, kind).tasks())
 
+    unmet: set[str] = set()
     with supervised_simulation(options) as child:
+        child.start()
         for check in (
             *machine_checks(options, child),
             Check("service", check_service, needed=bool(options.tasks)),
-            Check("tasks", check_tasks, needed=bool(options.tasks)),
+            Check("tasks", check_tasks, bool(options.tasks), after=("service", "policy")),
         ):
+            if unmet.intersection(check.after):
+                continue
             try:
                 yield Finding(check.name, "ok", check.run())
             except EvisError as error:
+                unmet.add(check.name)
                 serious = check.needed or isinstance(error, Refused)
                 yield Finding(check.name, "failed" if serious else "note", str(error))
-                if check.name == "service":
-                    return

@@ -57,7 +57,7 @@ def work(
             build = partial(load_function, options.function)
             deadline, recycle = options.deadline or DEADLINE_SECONDS, options.recycle or sys.maxsize
             child = stack.enter_context(Supervised(build, deadline, recycle, abort=abort))
-            child.apply(callable)
+            child.start()
             job = _Job(child, options.tasks, options.policy_name)
         else:
             job = _Job(load_function(options.function), options.tasks, options.policy_name)

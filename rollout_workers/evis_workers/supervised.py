@@ -72,6 +72,11 @@ class Supervised:
             self.close()
         return report
 
+    def start(self) -> None:
+        """Build the object now rather than at the first call, so that a fault shows early."""
+        if self._child is None:
+            self._start()
+
     def apply(self, function: Callable[..., Any], *arguments: object) -> Any:
         """``function(the built object, *arguments)``, computed in the child."""
         return self._exchange((function, *arguments), max(self._deadline, _START_SECONDS))

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import msgpack
 import msgpack_numpy
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -224,6 +225,15 @@ def test_a_slow_server_times_out_and_the_client_works_again_afterwards(protocol)
         finally:
             awake.set()
         assert try_out(policy).views
+
+
+def test_many_episodes_leak_no_descriptors():
+    with serving("n1.5") as url:
+        policy, before = policy_at(url), psutil.Process().num_fds()
+        for _ in range(200):
+            policy.open(0)
+        policy.close()
+        assert psutil.Process().num_fds() < before + 50
 
 
 def test_a_server_that_dies_in_a_call_is_noticed_without_the_timeout():

@@ -151,6 +151,7 @@ def test_doctor_names_each_fault_and_its_remedy(sqlite_client):
     checks = {each["check"]: each for each in json.loads(result.stdout)["checks"]}
     assert result.exit_code == 1
     assert [checks[name]["status"] for name in ("simulator", "service")] == ["ok", "ok"]
+    assert "kitchen" not in checks
     assert "Unset MUJOCO_GL" in checks["rendering"]["detail"]
     assert f"127.0.0.1:{port}" in checks["policy"]["detail"]
 

@@ -58,7 +58,7 @@ def test_abort_kills_the_rollout_without_a_report():
 def test_what_cannot_be_built_says_why():
     child = Supervised(partial(load_function, "no_such_module:run"), 60, 1)
     with pytest.raises(EvisError, match="No module named 'no_such_module'"):
-        child.apply(callable)
+        child.start()
 
 
 def test_a_busy_child_dies_with_its_parent():

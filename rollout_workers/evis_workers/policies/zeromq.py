@@ -85,6 +85,9 @@ class ZeroMQPolicy:
             return joined_actions({key: _only(wire.numbers(parts[key])) for key in ACTION_WIDTHS})
 
     def close(self) -> None:
+        if self._sockets:
+            # An event with nobody to read it would block ZeroMQ's one I/O thread.
+            self._sockets[0].disable_monitor()
         while self._sockets:
             self._sockets.pop().close(linger=0)
 
