@@ -155,7 +155,8 @@ def _unexplained_columns(table: pl.DataFrame, columns: Columns) -> list[str]:
     roles = (columns.context, columns.outcome, columns.stages_completed, *_COUNT_COLUMNS)
     explained = {tables.find_column(table, role) for role in roles}
     names = [name for name in tables.column_names(table) if name not in explained]
-    if not 1 <= len(names) <= limits.DIMENSIONS or tables.find_column(table, "seed", "id"):
+    wordy = len(table) and any(not table[name].str.contains(r"\d").any() for name in names)
+    if wordy or not 1 <= len(names) <= limits.DIMENSIONS or tables.find_column(table, "seed", "id"):
         raise tables.TableError(
             f"cannot tell which of the columns {names} are the pose: name the dimensions, "
             "or put the task's task.yaml beside the table"

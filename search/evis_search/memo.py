@@ -3,9 +3,9 @@
 import hashlib
 import threading
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
-import numpy as np
+from numpy.typing import NDArray
 
 Result = TypeVar("Result")
 
@@ -18,7 +18,7 @@ class Memo(Generic[Result]):
         self._results: dict[bytes, Result] = {}
         self._lock = threading.Lock()
 
-    def get(self, compute: Callable[[], Result], *inputs: np.ndarray) -> Result:
+    def get(self, compute: Callable[[], Result], *inputs: NDArray[Any]) -> Result:
         """``compute()``, which must depend on nothing but the ``inputs``."""
         digest = hashlib.sha256()
         for array in inputs:

@@ -78,6 +78,7 @@ def test_each_file_may_be_a_context_with_its_own_column_names(tmp_path):
         (ROWS.replace("outcome", "result"), "no column 'outcome'"),
         (ROWS.replace("failure,1", "failure,99"), "too many for a failure"),
         ("context,x,seed,outcome\na,1,7,1\n", "name the dimensions"),
+        ("context,x,remarks,outcome\na,1,fine,1\n", "name the dimensions"),
         ("context,x,successes\na,1,7\n", "no column 'failures'"),
         ("context,x,outcome\na,1,error\n", "no rollouts"),
     ],

@@ -56,7 +56,7 @@ class Family:
         truth = [_Regions(self, s, features, rng) for s in shares] if self.elsewhere else known
 
         def record(stages: list[_Regions], contexts: Ints) -> tuple[Floats, Ints, Ints, Ints]:
-            points = rng.random((len(contexts), self.dimensions))
+            points: Floats = rng.random((len(contexts), self.dimensions))
             if self.candidates:
                 points = pool[rng.integers(len(pool), size=len(contexts))]
             chances = _chances(stages, points, contexts)

@@ -11,7 +11,7 @@ import numpy as np
 from evis import Dimension, EvisError
 from evis_benchmarks.search.cases import Case, draw_endings
 from evis_search import History
-from evis_search.history import Floats
+from evis_search.history import Floats, Ints
 from evis_workers.recordings import (
     FAILED,
     INFEASIBLE,
@@ -60,7 +60,7 @@ class RecordedWorld:
         known, unseen = np.split(order, [self.history_contexts])
         if self.spoiling == "absent":
             known = known[:0]
-        poses = np.array(
+        poses: Ints = np.array(
             [
                 np.resize(rng.permutation(np.flatnonzero(recording.recorded[c])), self.rollouts)
                 for c in known

@@ -20,7 +20,7 @@ _SIZES = {
 
 
 def run() -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     for method in ("evis-bayes", "evis"):
         for size in _SIZES:
             # A new process has remembered nothing, and its peak memory is this search's.

@@ -24,7 +24,7 @@ class Report:
     notes: list[str] = field(default_factory=list)
 
     def as_json(self) -> dict[str, Any]:
-        figures = {}
+        figures: dict[str, float] = {}
         for problem, table in self.tables.items():
             for contender, by_budget in table.metrics.items():
                 for budget, metrics in by_budget.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evis_search.geometry import group_into_sites
-from evis_search.history import Floats, History, Ints, Outcome
+from evis_search.history import Floats, History, Ints, Mask, Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Rollouts:
     def __len__(self) -> int:
         return len(self.points)
 
-    def select(self, rows: np.ndarray | slice) -> "Rollouts":
+    def select(self, rows: Mask | slice) -> "Rollouts":
         return Rollouts(self.points[rows], self.contexts[rows], self.results[:, rows])
 
 
@@ -44,7 +44,7 @@ class Counts:
     def of(cls, rollouts: Rollouts, limit: int) -> "Counts":
         sites, site_of = group_into_sites(rollouts.points, rollouts.results[0], limit)
         cells, cell_of = np.unique(rollouts.contexts * len(sites) + site_of, return_inverse=True)
-        results = np.array([np.bincount(cell_of, shares) for shares in rollouts.results])
+        results = np.array([np.bincount(cell_of, row) for row in rollouts.results], dtype=float)
         context, site = np.divmod(cells, len(sites))
         repeats = np.maximum(results.sum(axis=0) - 1, 0)
         return cls(sites, context, site, results, 1 / (1 + repeats * _likeness(site, results)))

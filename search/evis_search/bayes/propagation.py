@@ -1,6 +1,5 @@
 """Expectation propagation for a Gaussian process with a probit likelihood."""
 
-
 import numpy as np
 from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
@@ -88,7 +87,7 @@ class Propagation:
         self.shift += step * ((slope + curvature * cavity_mean) / kept - self.shift)
 
     def converge(self, covariance: Floats) -> Regression:
-        previous = np.full(self.counts.shape[1], np.inf)
+        previous: Floats = np.full(self.counts.shape[1], np.inf)
         for _ in range(_SWEEPS):
             regression = self.regress(covariance)
             mean = self.refine(regression)

@@ -23,7 +23,8 @@ _PRIOR_WIDTH = 0.8
 def learn_kernel(sites: Floats, propagation: Propagation) -> Kernel:
     """Alternates sweeps of ``propagation`` with sign-based gradient steps (Rprop)."""
     offsets = np.zeros(sites.shape[1] + 3)
-    steps, previous = np.full(len(offsets), 0.15), np.zeros(len(offsets))
+    steps: Floats = np.full(len(offsets), 0.15)
+    previous: Floats = np.zeros(len(offsets))
     mirror = None
     covariance = kernel_at(offsets, mirror)(sites, sites)
     for _ in range(2):

@@ -7,8 +7,9 @@ from itertools import cycle
 import numpy as np
 
 from evis_search.geometry import group_into_sites, squared_distances
-from evis_search.history import Floats, History, Outcome, feature_distances, standardise
+from evis_search.history import Floats, History, Ints, Mask, Outcome, feature_distances, standardise
 
+_POOLED, _RETRIEVED, _SPECIFIC = "pooled", "retrieval-weighted", "context-specific"
 _SITES = 1024
 _BANDWIDTHS = (0.03, 0.045, 0.07, 0.1, 0.15, 0.22)
 _VALIDATION_SITES = 128
@@ -72,13 +73,7 @@ def fit_hypotheses(history: History, candidates: Floats, stages: int) -> Hypothe
         return Hypotheses((), 0.1 * spread, None)
     succeeded = history.outcomes == Outcome.SUCCESS
     sites, site_of = group_into_sites(history.points, succeeded.astype(float), _SITES)
-    used, context_of = np.unique(history.contexts, return_inverse=True)
-    cell_of = context_of * len(sites) + site_of
-
-    def counts(rows: np.ndarray) -> Floats:
-        cells = np.bincount(cell_of[rows], minlength=len(used) * len(sites))
-        return cells.reshape(len(used), len(sites)).astype(float)
-
+    counts = _Counter(history, site_of, len(sites))
     wins, runs = counts(succeeded), counts(np.ones_like(succeeded))
     signals = {"whole task": (wins, runs)}
     if stages > 1:
@@ -88,29 +83,46 @@ def fit_hypotheses(history: History, candidates: Floats, stages: int) -> Hypothe
 
     bandwidth = _choose_bandwidth(sites, wins, runs, spread)
     distances = squared_distances(sites, candidates)
-    pooled_kernel = np.exp(-0.5 * distances / bandwidth**2)
+    kernels = dict.fromkeys((_POOLED, _RETRIEVED), np.exp(-0.5 * distances / bandwidth**2))
     # One context has a C-th of the rollouts, so it is smoothed more, by the usual power law.
-    wider = bandwidth * len(used) ** (1 / (4 + candidates.shape[1]))
-    context_kernel = np.exp(-0.5 * distances / wider**2)
-    features = standardise(history.features, history.features[used])
-    similarity = np.exp(-0.5 * np.minimum(feature_distances(features, history.target)[used], 100))
-    by_relevance = np.lexsort((-wins.sum(axis=1), -similarity))[:_CONTEXTS]
-    everyone, retrieved = np.ones((1, len(used))), similarity[None] / similarity.max()
+    wider = bandwidth * counts.contexts ** (1 / (4 + candidates.shape[1]))
+    kernels[_SPECIFIC] = np.exp(-0.5 * distances / wider**2)
 
     members = []
     for signal, (yes, of) in signals.items():
-        for name, weighted_yes, weighted_of, kernel in (
-            ("pooled", everyone @ yes, everyone @ of, pooled_kernel),
-            ("retrieval-weighted", retrieved @ yes, retrieved @ of, pooled_kernel),
-            ("context-specific", yes[by_relevance], of[by_relevance], context_kernel),
-        ):
+        for kind, kernel in kernels.items():
             # With no success there is no favourite, unless it is wherever nothing has failed.
-            informed = (weighted_yes if yes.any() else weighted_of).any(axis=1)
+            informed = (yes if yes[_POOLED].any() else of)[kind].any(axis=1)
             if informed.any():
-                scores = _smooth(weighted_yes[informed], weighted_of[informed], kernel)
-                label = f"{name}, {signal}" if stages > 1 else name
+                scores = _smooth(yes[kind][informed], of[kind][informed], kernel)
+                label = f"{kind}, {signal}" if stages > 1 else kind
                 members.append(Hypothesis(f"history: {label}", scores))
     return Hypotheses(members, bandwidth, members[0].scores[0])
+
+
+class _Counter:
+    """Counts rollouts by site as each kind of predictor sees them: (predictors, sites)."""
+
+    def __init__(self, history: History, site_of: Ints, sites: int) -> None:
+        self._site_of, self._sites = site_of, sites
+        used, context_of = np.unique(history.contexts, return_inverse=True)
+        self.contexts = len(used)
+        features = standardise(history.features, history.features[used])
+        distances = feature_distances(features, history.target)[used]
+        self._similarity = np.exp(-0.5 * (distances - distances.min()))[context_of]
+        wins = np.bincount(context_of, history.outcomes == Outcome.SUCCESS)
+        self._relevance = np.argsort(np.lexsort((-wins, distances)))[context_of]
+
+    def __call__(self, rows: Mask) -> dict[str, Floats]:
+        sites, kept = self._site_of[rows], min(self.contexts, _CONTEXTS)
+        cells = np.minimum(self._relevance[rows], kept) * self._sites + sites
+        each = np.bincount(cells, minlength=(kept + 1) * self._sites).reshape(kept + 1, -1)
+        retrieved = np.bincount(sites, self._similarity[rows], self._sites)
+        return {
+            _POOLED: each.sum(axis=0, keepdims=True, dtype=float),
+            _RETRIEVED: retrieved[None].astype(float),
+            _SPECIFIC: each[:kept].astype(float),
+        }
 
 
 def _smooth(wins: Floats, runs: Floats, kernel: Floats) -> Floats:
@@ -118,15 +130,16 @@ def _smooth(wins: Floats, runs: Floats, kernel: Floats) -> Floats:
     return np.asarray((wins @ kernel + _SHRINKAGE * mean) / (runs @ kernel + _SHRINKAGE))
 
 
-def _choose_bandwidth(sites: Floats, wins: Floats, runs: Floats, spread: float) -> float:
+def _choose_bandwidth(
+    sites: Floats, all_wins: dict[str, Floats], all_runs: dict[str, Floats], spread: float
+) -> float:
     """The bandwidth with the lowest Brier score when each context is predicted from the others."""
+    wins, runs = all_wins[_SPECIFIC], all_runs[_SPECIFIC]
     if len(wins) < 2 or wins.sum() in (0, runs.sum()):
         return 0.1 * spread
     held = slice(None, None, -(-len(sites) // _VALIDATION_SITES))
     distances = squared_distances(sites, sites[held])
-    other_wins = wins.sum(axis=0) - wins[:_CONTEXTS]
-    other_runs = runs.sum(axis=0) - runs[:_CONTEXTS]
-    wins, runs = wins[:_CONTEXTS], runs[:_CONTEXTS]
+    other_wins, other_runs = all_wins[_POOLED] - wins, all_runs[_POOLED] - runs
 
     def brier(bandwidth: float) -> float:
         predicted = _smooth(other_wins, other_runs, np.exp(-0.5 * distances / bandwidth**2))
