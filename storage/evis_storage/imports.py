@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -16,6 +15,7 @@ from sqlalchemy import (
     case,
     cast,
     delete,
+    exc,
     exists,
     func,
     insert,
@@ -29,7 +29,6 @@ from evis_storage.cost_sums import History
 from evis_storage.database import Database, Record, upsert_into
 from evis_storage.schema import (
     OUTCOMES,
-    Moment,
     contexts,
     cost_sums,
     imports,
@@ -46,45 +45,48 @@ _SHOWN = select(
 
 
 class Staging:
-    """A temporary table of rollouts, which takes no lock to fill. `context` holds a name."""
+    """A temporary SQLite table of rollouts, which takes no lock to fill. `context` is a name."""
 
     def __init__(self, connection: Connection, columns: Sequence[str]) -> None:
         self._connection = connection
-        self.takes_csv = connection.dialect.name == "postgresql"
-        self.moment_format = "%Y-%m-%d %H:%M:%S%.6f" + ("+00" if self.takes_csv else "")
-        self.table = Table(
+        self._table = Table(
             "staged_rollouts",
             MetaData(),
             *(Column(n, Text if n == "context" else rollouts.c[n].type) for n in columns),
             prefixes=["TEMPORARY"],
         )
-        self.table.create(connection)
+        self._table.create(connection)
 
-    def add_csv(self, text: str) -> None:
-        driver: Any = self._connection.connection.driver_connection
-        with driver.cursor() as cursor, cursor.copy("COPY staged_rollouts FROM STDIN CSV") as copy:
-            copy.write(text)
-
-    def add_rows(self, rows: list[tuple[Any, ...]]) -> None:
-        marks = ", ".join("?" * len(self.table.c))
+    def add(self, rows: list[tuple[Any, ...]]) -> None:
+        marks = ", ".join("?" * len(self._table.c))
         self._connection.exec_driver_sql("BEGIN")
         self._connection.exec_driver_sql(f"INSERT INTO staged_rollouts VALUES ({marks})", rows)
         self._connection.commit()
 
-    def store(self, task_id: int, import_id: int, at: datetime) -> None:
-        """Copy the rows into `rollouts`, in their order. The caller holds the task's lock."""
+    def store(self, task_id: int, import_id: int) -> None:
+        """Copy the rows into `rollouts`, in their order. The caller holds the write lock."""
         values: dict[str, ColumnElement[Any]] = {
             "task_id": literal(task_id),
             "import_id": literal(import_id),
-            "purpose": literal("history"),
-            "created_at": literal(at, Moment()),
-            **{column.name: column for column in self.table.c},
+            **dict(self._table.c.items()),
         }
         context = contexts.c.name == values.pop("context")
         values["context_id"] = select(contexts.c.id).where(context).scalar_subquery()
-        self._connection.execute(
-            insert(rollouts).from_select(list(values), select(*values.values()))
-        )
+        staged = select(*values.values())
+        self._connection.execute(insert(rollouts).from_select(list(values), staged))
+
+
+def copy_rollouts(connection: Connection, columns: Sequence[str], csv: str) -> None:
+    """Load rollouts into PostgreSQL. The caller holds their task's lock."""
+    names = ", ".join(rollouts.c[name].name for name in columns)
+    driver: Any = connection.connection.driver_connection
+    statement = f"COPY rollouts ({names}) FROM STDIN CSV"
+    try:
+        with driver.cursor() as cursor, cursor.copy(statement) as copy:
+            copy.write(csv)
+    except driver.OperationalError as error:
+        # As SQLAlchemy would, so that a full disk reads as an outage.
+        raise exc.OperationalError(statement, None, error) from error
 
 
 @contextmanager

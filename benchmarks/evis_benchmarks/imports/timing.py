@@ -29,7 +29,7 @@ _PROBE = RolloutRecord(
 def measure(
     rows: int, form: str, databases: Sequence[str], say: Callable[[str], None]
 ) -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, f"history.{form}")
         _write_history(file, rows)
@@ -77,14 +77,13 @@ def _watch(service: ServiceProcess, *arguments: str) -> dict[str, float]:
     """Time, the memory of the command, service and reader together, and a writer's longest wait."""
     environment = os.environ | {"EVIS_URL": service.url, "EVIS_TOKEN": service.token}
     command = [sys.executable, "-m", "evis_cli", *arguments]
-    started, peak = time.perf_counter(), 0
+    started, cpu, peak = time.perf_counter(), _cpu_of_descendants(), 0
     with (
         subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as cli,
         ThreadPoolExecutor(1) as thread,
     ):
         wait = thread.submit(_longest_write, service, cli)
         server, user = psutil.Process(service.process.pid), psutil.Process(cli.pid)
-        cpu = sum(server.cpu_times()[:4])
         while cli.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 processes = (user, server, *server.children())
@@ -95,10 +94,20 @@ def _watch(service: ServiceProcess, *arguments: str) -> dict[str, float]:
         raise RuntimeError(f"evis {arguments[0]} ended with status {cli.returncode}")
     return {
         "seconds": round(seconds, 1),
-        "service_cpu_seconds": round(sum(server.cpu_times()[:4]) - cpu, 1),
+        "cpu_seconds": round(_cpu_of_descendants() - cpu, 1),
         "peak_mib": round(peak / MEBIBYTE),
         "longest_write_seconds": round(wait.result(), 2),
     }
+
+
+def _cpu_of_descendants() -> float:
+    """The CPU time of the command, service, reader and database, whether running or ended."""
+    me = psutil.Process()
+    seconds = me.cpu_times().children_user + me.cpu_times().children_system
+    for process in me.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
 
 
 def _longest_write(service: ServiceProcess, cli: subprocess.Popen[bytes]) -> float:

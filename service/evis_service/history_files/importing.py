@@ -9,13 +9,14 @@ from evis.models.tasks import TaskSpec
 from evis.tables import TableError
 from evis_service import catalog, clock, refusals
 from evis_service.history_files import context_changes, repeats
-from evis_service.history_files.conversion import Findings, Job, as_stored
+from evis_service.history_files.conversion import Findings, Job
 from evis_service.history_files.isolation import convert_apart
+from evis_service.history_files.saving import Saver
 from evis_service.history_files.uploads import Tell, Upload
 from evis_storage import cost_sums, imports, rows, schema, tasks
 from evis_storage.database import Database, Record
 
-_BATCH = 20_000
+_WORTH_ANALYZING = 20_000
 _ATTEMPTS = 5
 
 
@@ -73,7 +74,6 @@ def _attempt(
 
     if not (findings.is_export or "source" in new):
         new = new.with_columns(source=pl.lit(options.name, pl.Categorical))
-    columns = as_stored(new.clear()).columns
     record = {
         "name": options.name,
         "digest": findings.digest,
@@ -84,20 +84,18 @@ def _attempt(
     marks, sums = repeats.marks(table, findings, options), _sums(new)
     # All that can be done is done before the lock, on which workers' reports wait.
     with imports.bulk_connection(database) as connection:
-        staged = imports.Staging(connection, columns)
-        _stage(staged, new, tell)
-        tell(ImportProgress(step="saving"))
+        saver = Saver(connection, new, report.created_at, tell)
         with database.write(connection):
             task = _lock(connection, options.task, findings.task, basis)
             made = changes.make(connection)
             if new.height:
                 record["marks"] = marks | {"new_contexts": made}
                 report.id = rows.add(connection, schema.imports, task_id=task.id, **record)
-                staged.store(task.id, report.id, report.created_at)
                 ids = catalog.context_ids(connection, sums)
+                saver.save(task.id, report.id, ids)
                 totals = [cost_sums.History(ids[name], *sums[name]) for name in sums]
                 cost_sums.add_history(connection, task.id, totals)
-        if new.height > _BATCH:
+        if new.height > _WORTH_ANALYZING:
             imports.analyze(connection)
     return report
 
@@ -159,17 +157,6 @@ def _summarize(
         outside=findings.outside,
         columns=findings.columns,
     )
-
-
-def _stage(staged: imports.Staging, table: pl.DataFrame, tell: Tell) -> None:
-    moments = pl.col(pl.Datetime).dt.to_string(staged.moment_format)
-    for start in range(0, table.height, _BATCH):
-        tell(ImportProgress(step="staging", done=start, total=table.height))
-        batch = as_stored(table.slice(start, _BATCH)).with_columns(moments)
-        if staged.takes_csv:
-            staged.add_csv(batch.write_csv(include_header=False, quote_style="non_numeric"))
-        else:
-            staged.add_rows(batch.rows())
 
 
 def _sums(table: pl.DataFrame) -> dict[str, tuple[int, int, int, float]]:
