@@ -1,0 +1,94 @@
+"""Building kitchens from stand-ins."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from evis_workers.robocasa import assets, simulator
+from evis_workers.robocasa.errors import SetupError
+from evis_workers.robocasa.frame import Pose
+from evis_workers.robocasa.runner import RoboCasaRunner
+from support.robocasa import KITCHEN
+
+SETUP = {"environment": "OpenDrawer", "fixture": "drawer", "simplify": True}
+
+
+def test_all_sixty_layouts_have_solid_fixtures_and_a_top_drawer():
+    robocasa = simulator.load()
+    from robocasa.models.fixtures import FixtureType, fixture_is_type
+    from robocasa.models.scenes import KitchenArena
+
+    from evis_workers.robocasa.kitchen import yaml_parsed_once
+
+    with assets.using("stand-in"), yaml_parsed_once():
+        for layout in range(1, 61):
+            fixtures = KitchenArena(layout, style_id=layout).fixtures.values()
+            assert all(min(fixture.size) > 0 for fixture in fixtures), layout
+            assert any(fixture_is_type(each, FixtureType.TOP_DRAWER) for each in fixtures), layout
+    assert robocasa.models.assets_root == str(assets.package_assets())
+
+
+def test_a_fresh_process_needs_no_gl_or_opencv_prints_nothing_and_builds_the_same_scene(tmp_path):
+    for name in ("cv2", "pynput", "OpenGL"):
+        (tmp_path / f"{name}.py").write_text("raise OSError('libGL.so.1: no such file')")
+    fingerprint = RoboCasaRunner().scene(SETUP, KITCHEN).fingerprint
+    before = set(assets.package_assets().rglob("*"))
+    script = (
+        "from evis_workers.robocasa.runner import RoboCasaRunner\n"
+        f"assert RoboCasaRunner().scene({SETUP}, {KITCHEN}).fingerprint == {fingerprint!r}\n"
+        "import psutil\n"
+        "assert not [m for m in psutil.Process().memory_maps() if 'libGL' in m.path]"
+    )
+    clean = {key: value for key, value in os.environ.items() if key not in ("MUJOCO_GL", "DISPLAY")}
+    ended = subprocess.run(
+        [sys.executable, "-c", script],
+        env=clean | {"PYTHONPATH": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "", "")
+    assert list(tmp_path.glob("evis/stand-ins-*/objects/measuring_cup/model.xml"))
+    assert set(assets.package_assets().rglob("*")) == before
+
+
+def test_a_context_can_name_its_drawer():
+    runner = RoboCasaRunner()
+    drawn = runner.scene(SETUP, KITCHEN)
+    first = (drawn.fixture.name, drawn.fingerprint)
+    other = next(
+        name
+        for name, fixture in drawn.env.fixtures.items()
+        if type(fixture) is type(drawn.fixture)
+        and fixture.pos[2] == drawn.fixture.pos[2]
+        and name != drawn.fixture.name
+    )
+    named = runner.scene(SETUP, KITCHEN | {"fixture": other})
+    assert named.fixture.name == other != first[0]
+    assert named.env.drawer is named.fixture
+    assert named.fingerprint != first[1]
+
+
+def test_a_task_that_we_ship_nothing_for_is_placed_at_its_own_fixture():
+    scene = RoboCasaRunner().scene({"environment": "OpenCabinet"}, KITCHEN)
+    assert scene.place(Pose(0, 0.8, 0), seed=0) == pytest.approx((0, 0.8, 0), abs=0.05)
+    assert scene.instruction(None).startswith("Open the cabinet door")
+    assert scene.opening() == pytest.approx(0, abs=0.02)
+    assert not scene.succeeded()
+
+
+@pytest.mark.parametrize(
+    ("setup", "attributes", "complaint"),
+    [
+        ({"environment": "OpenDrawers"}, {}, "closest .* OpenDrawer"),
+        ({"environment": "Lift"}, {}, "no environment 'Lift'"),
+        ({"environment": "TongBuffetSetup"}, {}, "excludes layout 3"),
+        ({"environment": "TurnOnSinkFaucet"}, {}, "no working appliances"),
+        (SETUP | {"fixture": "door"}, {}, "no fixture 'door'; it has drawer"),
+        (SETUP, {"fixture": "stack_9_main_group_9"}, "Layout 3 has no fixture 'stack_9"),
+    ],
+)
+def test_a_scene_that_cannot_be_built_says_why(setup, attributes, complaint):
+    with pytest.raises(SetupError, match=complaint):
+        RoboCasaRunner().scene(setup, KITCHEN | attributes)
