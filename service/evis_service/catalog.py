@@ -36,7 +36,7 @@ def context_ids(connection: Connection, names: Collection[str]) -> dict[str, int
     for name in names:
         if name not in found:
             raise refusals.unknown_context(name)
-    return found
+    return {name: context.id for name, context in found.items()}
 
 
 def filters(connection: Connection, task: str | None, context: str | None) -> dict[str, int | None]:

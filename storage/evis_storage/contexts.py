@@ -18,13 +18,12 @@ def _chunks(names: Collection[str]) -> Iterator[list[str]]:
         yield ordered[start : start + _NAMES_AT_ONCE]
 
 
-def named(connection: Connection, names: Collection[str]) -> dict[str, int]:
-    """The ids of those of the names that exist."""
-    query = select(contexts.c.name, contexts.c.id)
+def named(connection: Connection, names: Collection[str]) -> dict[str, Record]:
+    """Those of the named contexts that exist."""
     return {
-        row.name: row.id
+        row.name: row
         for chunk in _chunks(names)
-        for row in connection.execute(query.where(contexts.c.name.in_(chunk)))
+        for row in connection.execute(select(contexts).where(contexts.c.name.in_(chunk)))
     }
 
 

@@ -15,7 +15,6 @@ from sqlalchemy import (
     case,
     cast,
     delete,
-    exc,
     exists,
     func,
     insert,
@@ -24,7 +23,6 @@ from sqlalchemy import (
     update,
 )
 
-from evis_storage.contexts import _chunks
 from evis_storage.cost_sums import History
 from evis_storage.database import Database, Record, upsert_into
 from evis_storage.schema import (
@@ -74,19 +72,6 @@ class Staging:
         values["context_id"] = select(contexts.c.id).where(context).scalar_subquery()
         staged = select(*values.values())
         self._connection.execute(insert(rollouts).from_select(list(values), staged))
-
-
-def copy_rollouts(connection: Connection, columns: Sequence[str], csv: str) -> None:
-    """Load rollouts into PostgreSQL. The caller holds their task's lock."""
-    names = ", ".join(rollouts.c[name].name for name in columns)
-    driver: Any = connection.connection.driver_connection
-    statement = f"COPY rollouts ({names}) FROM STDIN CSV"
-    try:
-        with driver.cursor() as cursor, cursor.copy(statement) as copy:
-            copy.write(csv)
-    except driver.OperationalError as error:
-        # As SQLAlchemy would, so that a full disk reads as an outage.
-        raise exc.OperationalError(statement, None, error) from error
 
 
 @contextmanager
@@ -161,14 +146,6 @@ def _remove_unused(connection: Connection, context_ids: Collection[int]) -> None
     if context_ids:
         keys = [{"key": key} for key in context_ids]
         connection.execute(unused.where(contexts.c.id == bindparam("key")), keys)
-
-
-def contexts_named(connection: Connection, names: Collection[str]) -> dict[str, Record]:
-    return {
-        row.name: row
-        for chunk in _chunks(names)
-        for row in connection.execute(select(contexts).where(contexts.c.name.in_(chunk)))
-    }
 
 
 def context_names(connection: Connection, task_id: int) -> Sequence[str]:

@@ -1,10 +1,11 @@
 """Store and read rollouts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, case, func, literal_column, select
+from sqlalchemy import Connection, bindparam, case, exc, func, literal_column, select
 
 from evis_storage.database import Record
 from evis_storage.schema import Moment, contexts, pools, rollouts, tasks
@@ -28,6 +29,20 @@ _HISTORY = (
 )
 
 
+@contextmanager
+def copying(connection: Connection, columns: Sequence[str], form: str = "") -> Iterator[Any]:
+    """psycopg's COPY into these columns. The caller holds the lock of the rollouts' task."""
+    names = ", ".join(rollouts.c[name].name for name in columns)
+    driver: Any = connection.connection.driver_connection
+    statement = f"COPY rollouts ({names}) FROM STDIN {form}"
+    try:
+        with driver.cursor() as cursor, cursor.copy(statement) as copy:
+            yield copy
+    except driver.OperationalError as error:
+        # As SQLAlchemy would, so that a full disk reads as an outage.
+        raise exc.OperationalError(statement, None, error) from error
+
+
 def add_history(
     connection: Connection, columns: Sequence[str], rows: Iterable[Sequence[Any]], at: datetime
 ) -> None:
@@ -36,8 +51,9 @@ def add_history(
     Rows hold the named columns, with JSON already as text. The caller holds their tasks' locks
     and counts them with `cost_sums.add_history`.
     """
-    names = ", ".join(rollouts.c[name].name for name in (*columns, "purpose", "created_at"))
+    filled = (*columns, "purpose", "created_at")
     if connection.dialect.name == "sqlite":
+        names = ", ".join(rollouts.c[name].name for name in filled)
         as_stored = Moment().dialect_impl(connection.dialect).bind_processor(connection.dialect)
         assert as_stored is not None
         marks = ", ".join("?" * len(columns))
@@ -46,9 +62,8 @@ def add_history(
             [tuple(row) for row in rows],
         )
         return
-    driver: Any = connection.connection.driver_connection
     moment = at.isoformat()
-    with driver.cursor() as cursor, cursor.copy(f"COPY rollouts ({names}) FROM STDIN") as copy:
+    with copying(connection, filled) as copy:
         for row in rows:
             copy.write_row((*row, "history", moment))
 

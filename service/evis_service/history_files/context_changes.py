@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from evis.models.tasks import ContextSpec
 from evis_service import catalog, refusals
 from evis_service.history_files.conversion import Findings
+from evis_storage import contexts as stored_contexts
 from evis_storage import imports
 
 
@@ -26,7 +27,7 @@ class ContextChanges:
 
 def plan(connection: Connection, table: pl.DataFrame, findings: Findings) -> ContextChanges:
     names = sorted({*table["context"].unique(), *findings.tabled_contexts})
-    existing = imports.contexts_named(connection, names)
+    existing = stored_contexts.named(connection, names)
     assets: dict[str, list[str]] = {}
     if "assets" in table.columns:
         kinds = table.select("context", "assets").drop_nulls().unique(maintain_order=True)

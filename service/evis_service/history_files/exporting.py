@@ -14,6 +14,7 @@ from evis.tables import formulas
 from evis_service import catalog
 from evis_service.history_files import layout, stored
 from evis_service.state import Service
+from evis_storage import contexts as stored_contexts
 from evis_storage import imports
 
 # A spreadsheet breaks a cell of over 32,767 characters in two, wherever that falls.
@@ -56,7 +57,7 @@ def export_contexts(
         task = catalog.find_task(connection, name)
         catalog.context_ids(connection, contexts)
         names = contexts or imports.context_names(connection, task.id)
-        found = imports.contexts_named(connection, names)
+        found = stored_contexts.named(connection, names)
     lines = [
         {
             "context": name,
@@ -116,7 +117,7 @@ def _rest(page: pl.DataFrame) -> dict[str, pl.Series]:
 
 def _definitions(connection: Connection, page: pl.DataFrame, described: set[str]) -> pl.Series:
     """The attributes and features of each context, in its first row."""
-    fresh = imports.contexts_named(connection, set(page["context"].unique()) - described)
+    fresh = stored_contexts.named(connection, set(page["context"].unique()) - described)
     described.update(fresh)
     texts = {
         name: _json({"attributes": context.attributes, "features": context.features})

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from evis.models.imports import ImportProgress
 from evis_service.history_files.conversion import as_stored
 from evis_service.history_files.uploads import Tell
-from evis_storage import imports
+from evis_storage import imports, rollouts
 
 _BATCH = 20_000
 _MOMENT = "%Y-%m-%d %H:%M:%S%.6f"
@@ -40,8 +40,8 @@ class Saver:
         self._table = self._table.with_columns(context_id=ids).drop("context")
         for batch in self._batches("storing", f"{_MOMENT}+00"):
             batch = batch.with_columns(task_id=task_id, import_id=import_id)
-            text = batch.write_csv(include_header=False, quote_style="non_numeric")
-            imports.copy_rollouts(self._connection, batch.columns, text)
+            with rollouts.copying(self._connection, batch.columns, "CSV") as copy:
+                copy.write(batch.write_csv(include_header=False, quote_style="non_numeric"))
 
     def _batches(self, step: str, moment: str) -> Iterator[pl.DataFrame]:
         for start in range(0, self._table.height, _BATCH):
