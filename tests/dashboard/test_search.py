@@ -139,12 +139,13 @@ def test_other_spaces_show_every_dimension(tab, visit, sqlite_client, dimensions
 
 def test_a_crowd_of_starts_is_drawn_without_letters(tab, visit, sqlite_client):
     define(sqlite_client, space=[*SPACE, {"name": "lift", "low": 0, "high": 1}])
-    wide = {"method": "sobol", "budget": 120, "parallelism": 120, "qualification": None}
+    wide = {"method": "sobol", "budget": 101, "parallelism": 101, "qualification": None}
     search = sqlite_client.start_search("drawer", "kitchen", **wide)
+    work(sqlite_client, lambda _: "failure")
     visit(f"search={search.id}")
 
-    expect(tab.locator(".profile .legendtext")).to_have_text("being tried (last 100)")
-    expect(tab.locator(".space .scatterlayer .point")).to_have_count(len(search.trials))
+    expect(tab.locator(".profile .legendtext")).to_have_text("failed (last 100)")
+    expect(tab.locator(".space .scatterlayer .point")).to_have_count(101)
     expect(tab.locator(".textpoint")).to_have_count(0)
 
 

@@ -55,7 +55,8 @@ export async function draw(element, traces, layout) {
       y: 1.01,
       yanchor: "bottom",
       traceorder: "normal",
-      itemsizing: "constant",
+      // Evens out markers, but would thicken lines.
+      itemsizing: traces.some(({ mode }) => mode?.startsWith("lines+")) ? "trace" : "constant",
     },
     hovermode: "closest",
     hoverlabel: {

@@ -19,7 +19,7 @@ export function spaceView(task, title) {
     latest = [marks, expectation, note];
     const map = shown[0] === plan?.x && shown[1] === plan?.y ? plan : null;
     const isProjected = expectation && space.length > 2;
-    const shade = isProjected && "Shading is the best expected near each spot.";
+    const shade = isProjected && "Shading: the best nearby.";
     caption.textContent = [map?.caption, shade, note].filter(Boolean).join(" ");
     const parts =
       space.length === 1
