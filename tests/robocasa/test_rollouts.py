@@ -125,6 +125,21 @@ def test_a_trial_does_not_depend_on_those_before_it(runner):
     assert not np.array_equal(trajectory(runner, seed=6)[0], first[0])
 
 
+def test_what_tasks_and_fixtures_remember_is_forgotten_between_trials(runner):
+    scene = runner.scene(shipped("open-drawer").setup, KITCHEN)
+    scene.place(Pose(**GOOD), seed=0)
+    draw, colours = scene.env.rng.random(), scene.robot.model.site_rgba.copy()
+    scene.step(np.zeros(12))
+    assert scene.env.timestep == 1
+    scene.env.washed, scene.fixture.turned_on, scene.robot.model.site_rgba[:] = True, True, 0.5
+
+    scene.place(Pose(**GOOD), seed=0)
+    assert (scene.env.timestep, scene.env.rng.random()) == (0, draw)
+    assert not hasattr(scene.env, "washed")
+    assert not hasattr(scene.fixture, "turned_on")
+    assert np.array_equal(scene.robot.model.site_rgba, colours)
+
+
 def test_the_second_stage_starts_from_the_state_that_the_first_left(runner):
     catalog, probe = Catalog(), Probe(lambda scene: None)
     runner.skills = lambda stage: catalog(stage) if stage.until else probe

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evis_workers.robocasa.errors import SetupError
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating]
 
 
 class Pose(NamedTuple):

@@ -74,14 +74,17 @@ class Kitchen:
             if not getattr(self.env, "fixtures", None):
                 raise
             raise SetupError(self._why_not_built(error)) from error
+        # RoboCasa may draw anew each time that it is asked for the fixture it spawns at.
+        spawn = self.env.init_robot_base_ref
+        self._spawn = None if spawn is None else self.env.get_fixture(spawn)
         return observation
 
     def fixture(self, role: str | None = None) -> Any:
         """The fixture that the environment uses as ``role``; by default the reference."""
         role = role or self.setup.fixture
         roles = self.env.fixture_refs
-        if role is None and self.env.init_robot_base_ref is not None:
-            return self.env.get_fixture(self.env.init_robot_base_ref)
+        if role is None and self._spawn is not None:
+            return self._spawn
         if role not in roles:
             raise SetupError(
                 f"{self.setup.environment} has no fixture {role!r}; it has {', '.join(roles)}."

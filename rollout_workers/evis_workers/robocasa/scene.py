@@ -18,6 +18,7 @@ from evis_workers.robocasa.robot import Robot
 from evis_workers.robocasa.setup import Attributes, Setup
 from evis_workers.robocasa.simplify import simplify
 from evis_workers.robocasa.skill import GRIPPER, MODE
+from evis_workers.robocasa.snapshot import Snapshot
 
 logger = logging.getLogger(__name__)
 
@@ -139,7 +140,7 @@ class BaseScene:
         if self.handle is not None:
             return np.array(self.robot.data.geom(self.handle).xpos)
         _, right, _, top = self.fixture.get_ext_sites(relative=False)
-        return (np.array(right) + np.array(top)) / 2
+        return np.array(np.mean([right, top], axis=0))
 
 
 class StockScene(BaseScene):
@@ -156,35 +157,38 @@ class StockScene(BaseScene):
 
 
 class Scene(BaseScene):
+    """Built once. Every trial begins from a snapshot and steps through the compiled drive."""
+
     def __init__(self, setup: Setup, attributes: Attributes, cameras: bool = False) -> None:
         assets = choose_assets(attributes.assets, cameras)
         with yaml_parsed_once():
             super().__init__(Kitchen(setup, attributes, assets, gl=cameras, images=False))
-        self._remember()
-        self._moving = list(self.env.fixtures.values())
+        self._snapshot = Snapshot(self.env, self.env.fixtures.values())
         self.drive = RobosuiteDrive(self.env)
         if not self._controllers_agree():
             logger.warning("This robosuite has other control laws; rollouts use its slower loop.")
             return
         if setup.simplify and not cameras:
-            self._restore()
-            self._moving = [self.fixture, *map(self.kitchen.fixture, self.env.fixture_refs)]
-            simplify(self.env, self._moving)
-            self.robot = Robot(self.env)
-            self._remember()
+            self._simplify()
         self.drive = CompiledDrive(self.env, self.robot)
 
-    def succeeded(self) -> bool:
+    def step(self, action: NDArray[Any]) -> None:
+        super().step(action)
         if isinstance(self.drive, CompiledDrive):
-            self._update_fixtures()
-        return super().succeeded()
-
-    def _remember(self) -> None:
-        self._qpos = self.robot.data.qpos.copy()
+            # What env.step does besides control. Tasks count steps and watch for events here.
+            self.env.timestep += 1
+            self.env.cur_time += self.env.control_timestep
+            self.env._post_action(action)
 
     def _restore(self) -> None:
-        mujoco.mj_resetData(self.robot.model, self.robot.data)
-        self.robot.data.qpos[:] = self._qpos
+        self._snapshot.restore()
+
+    def _simplify(self) -> None:
+        self._restore()
+        moving = {self.fixture, *map(self.kitchen.fixture, self.env.fixture_refs)}
+        simplify(self.env, moving)
+        self.robot = Robot(self.env)
+        self._snapshot = Snapshot(self.env, moving)
 
     def _controllers_agree(self) -> bool:
         """Whether the compiled drive moves the robot as the installed robosuite does."""
@@ -199,8 +203,4 @@ class Scene(BaseScene):
                     np.array([-0.5, 0.3, 0.4, 0.2, -0.3, 0.1, mode, -0.8, 0.6, 0.5, 0.9, mode])
                 )
             ends.append(self.robot.data.qpos.copy())
-        return bool(np.allclose(*ends, rtol=0, atol=1e-5))
-
-    def _update_fixtures(self) -> None:
-        for fixture in self._moving:
-            fixture.update_state(self.env)
+        return bool(np.allclose(ends[0], ends[1], rtol=0, atol=1e-5))

@@ -5,6 +5,7 @@ the task never mentions are welded in place, and that nothing is kept for drawin
 """
 
 import xml.etree.ElementTree as ET
+from collections.abc import Collection
 from typing import Any
 
 import mujoco
@@ -17,7 +18,7 @@ SHUT = 1e-3
 PLACEMENT = ("pos", "quat", "euler", "axisangle", "xyaxes", "zaxis", "childclass")
 
 
-def simplify(env: Any, fixtures: list[Any]) -> None:
+def simplify(env: Any, fixtures: Collection[Any]) -> None:
     """Swap the environment's simulation for one in which only ``fixtures`` and objects move."""
     env.sim.forward()
     whole = env.sim.data._data
@@ -28,6 +29,8 @@ def simplify(env: Any, fixtures: list[Any]) -> None:
     for fixture in env.fixtures.values():
         if fixture not in fixtures:
             welded |= _weld_if_shut(bodies[fixture.root_body], whole)
+            # It would look for joints and regions that are gone.
+            fixture.update_state = lambda env: None
     for name, model in list(env.objects.items()):
         if name.startswith(DISTRACTOR):
             _weld_object(bodies[model.root_body], whole)

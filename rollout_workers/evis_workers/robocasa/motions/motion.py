@@ -84,7 +84,7 @@ class Motion(ABC):
                 command, _ = self.rule(min(subtask, count - 1), parts)
             return command, subtask
 
-        return act  # type: ignore[return-value]
+        return act
 
     def action(self, command: Array) -> Array:
         """RoboCasa's 12-D action for a command. The base and the torso stay still."""

@@ -32,7 +32,10 @@ def _layout(count: int) -> dict[str, int]:
 
 
 def _sees(count: int) -> dict[str, tuple[str, ...]]:
-    sees = {"release": ("to_handle", "finger_gap"), "rise": ("to_handle", "turn_down")}
+    sees: dict[str, tuple[str, ...]] = {
+        "release": ("to_handle", "finger_gap"),
+        "rise": ("to_handle", "turn_down"),
+    }
     for n in range(1, count + 1):
         at_object, to_place = (f"to_object-{n}", f"turn-{n}"), f"to_place-{n}"
         sees |= {
@@ -76,7 +79,7 @@ class Transfer(Motion):
 
     def sense(self) -> Array:
         hand = self.hand()
-        fingers = [self.finger_gap(), self._finger.qvel[0]]
+        fingers = np.array([self.finger_gap(), self._finger.qvel[0]])
         parts = [self.handle() - hand, hand[2:], self.turn_to(DOWN, 0), fingers]
         for index, body in enumerate(self.bodies):
             along = body.xmat[1::3] @ self.frame.axes
@@ -162,7 +165,8 @@ class StowUtensils(Transfer):
         return ["utensil1", "utensil2"]
 
     def place(self, index: int) -> Array:
-        return self.handle() + np.array([0.06 * index - 0.03, 0.21, 0.1])
+        place: Array = self.handle() + np.array([0.06 * index - 0.03, 0.21, 0.1])
+        return place
 
     def is_possible(self) -> bool:
         # The arm reaches no further over the counter.
