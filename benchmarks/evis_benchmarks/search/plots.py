@@ -64,6 +64,12 @@ def _calibration(name: str, table: Table) -> Figure:
     axes.set(
         title=name, xlabel="Chance of success stated by evis-bayes", ylabel="True success rate"
     )
-    axes.legend(loc="upper left", frameon=False, markerscale=0.5, title="Area: share of statements")
+    axes.legend(
+        loc="lower right",
+        fontsize=8,
+        title_fontsize=8,
+        markerscale=0.5,
+        title="Area: share of statements",
+    )
     axes.grid(alpha=0.25)
     return figure

@@ -29,7 +29,7 @@ class RecordedWorld:
     """Each draw takes history from some contexts and searches every other one.
 
     Attributes:
-        contexts: How many go into history, at most two thirds of them.
+        contexts: How many go into history, at most three quarters of them.
         rollouts: Single rollouts from each, at random poses, repeating only once all are used.
         spoiling: `useless` shuffles history's poses. `misleading` swaps each pose for the one
             of opposite rank in mean success, so that history's best are the worst.
@@ -51,7 +51,7 @@ class RecordedWorld:
 
     @property
     def history_contexts(self) -> int:
-        return min(self.contexts, 2 * len(self.recording.contexts) // 3)
+        return min(self.contexts, 3 * len(self.recording.contexts) // 4)
 
     def __call__(self, draw: int, rng: np.random.Generator) -> Iterator[Case]:
         recording = self.recording

@@ -31,6 +31,12 @@ class Posterior:
     def expected(self) -> Floats:
         return np.asarray(self.weights @ ndtr(self.mean / np.sqrt(1 + self.variance)))
 
+    def from_history(self) -> "Posterior":
+        """Without the members that hedge against history, unless there are no others."""
+        weights = self.weights.copy()
+        weights[self.informed or len(weights) :] = 0.0
+        return replace(self, weights=weights / weights.sum())
+
     def nudged(self, nudge: Floats) -> "Posterior":
         """With the means of the members without history shifted."""
         mean = self.mean.copy()

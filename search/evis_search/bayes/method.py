@@ -33,7 +33,8 @@ class BayesPrior(Prior):
             Belief(rollouts, history.features, history.target, candidates, self._stages.count)
             for rollouts in self._stages.split(history)
         ]
-        super().__init__(candidates, _expected([belief.before for belief in self._beliefs]))
+        expected = _expected([belief.before.from_history() for belief in self._beliefs])
+        super().__init__(candidates, expected)
 
     def discover(self, ledger: Ledger, allowed: Mask) -> Proposal:
         return self.choose(ledger, (), allowed)
