@@ -199,6 +199,7 @@ searches = Table(
     CheckConstraint("(status = 'accepted') = (answer IS NOT NULL)", "answer"),
     Index("ix_searches_task", "task_id", "id"),
     Index("ix_searches_context", "context_id", "task_id", "id"),
+    Index("ix_searches_task_status", "task_id", "status", "id"),
     Index("ix_searches_status", "status", "id"),
     sqlite_autoincrement=True,
 )

@@ -254,6 +254,9 @@ def upgrade() -> None:
     )
     op.create_index("ix_searches_status", "searches", ["status", "id"], unique=False)
     op.create_index("ix_searches_task", "searches", ["task_id", "id"], unique=False)
+    op.create_index(
+        "ix_searches_task_status", "searches", ["task_id", "status", "id"], unique=False
+    )
     op.create_table(
         "trials",
         sa.Column("id", ID, nullable=False),

@@ -4,6 +4,7 @@ import itertools
 import multiprocessing
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from multiprocessing.synchronize import Barrier
 from pathlib import Path
@@ -40,8 +41,13 @@ def _evis_worker(number: int, url: str, token: str) -> Cycle:
     return cycle
 
 
-def _optuna_worker(number: int, port: int) -> Cycle:
+def _silence_optuna() -> None:
     optuna.logging.disable_default_handler()
+    warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+
+
+def _optuna_worker(number: int, port: int) -> Cycle:
+    _silence_optuna()
     storage = optuna.storages.GrpcStorageProxy(host="127.0.0.1", port=port)
     storage.wait_server_ready(timeout=_PATIENCE_SECONDS)
     sampler = optuna.samplers.TPESampler(seed=number)
@@ -58,7 +64,7 @@ def _optuna_worker(number: int, port: int) -> Cycle:
 
 
 def _optuna_proxy(url: str, port: int) -> None:
-    optuna.logging.disable_default_handler()
+    _silence_optuna()
     # Its default 5 s makes Optuna raise "database is locked" with many workers on SQLite.
     options = {"connect_args": {"timeout": 60}} if url.startswith("sqlite") else {}
     storage = optuna.storages.RDBStorage(url, engine_kwargs=options)
