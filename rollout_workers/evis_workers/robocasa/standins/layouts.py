@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from evis_workers.robocasa.standins.boxes import box_xml
+
 BLOCK = "block"
+STEEL = (0.6, 0.62, 0.65)
 
 _FRIDGE = (0.85, 0.8, 1.78)
 # Width, depth and height in metres. A layout scales a block as it would the appliance.
@@ -59,13 +62,4 @@ def _stand_in_row(fixtures: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def block_xml(kind: str) -> str:
-    half = " ".join(str(side / 2) for side in APPLIANCES[kind])
-    box = f'type="box" pos="0 0 0" size="{half}"'
-    return f"""<mujoco model="{kind}">
-  <asset/>
-  <worldbody><body><body name="object">
-    <geom name="shell" {box} group="0"/>
-    <geom name="look" {box} group="1" contype="0" conaffinity="0" rgba="0.6 0.62 0.65 1"/>
-    <geom name="reg_main" {box} group="1" contype="0" conaffinity="0" rgba="0 1 0 0"/>
-  </body></body></worldbody>
-</mujoco>"""
+    return box_xml(kind, APPLIANCES[kind], STEEL, "reg_main")

@@ -3,6 +3,8 @@
 import zlib
 from collections.abc import Collection
 
+from evis_workers.robocasa.standins.boxes import box_xml
+
 # Full sides in metres. Long objects lie along y, as RoboCasa's own do.
 BY_CATEGORY = {
     "bowl": (0.14, 0.14, 0.05),
@@ -21,17 +23,8 @@ OTHER = (0.05, 0.05, 0.06)
 
 def object_xml(category: str, types: Collection[str]) -> str:
     by_type = next((size for kind, size in BY_TYPE.items() if kind in types), OTHER)
-    half = " ".join(str(side / 2) for side in BY_CATEGORY.get(category, by_type))
-    colour = " ".join(f"{part / 255:.2f}" for part in colour_of(category))
-    box = f'type="box" pos="0 0 0" size="{half}"'
-    return f"""<mujoco model="{category}">
-  <asset/>
-  <worldbody><body><body name="object">
-    <geom name="solid" {box} group="0"/>
-    <geom name="look" {box} group="1" contype="0" conaffinity="0" rgba="{colour} 1"/>
-    <geom name="reg_bbox" {box} group="1" contype="0" conaffinity="0" rgba="0 1 0 0"/>
-  </body></body></worldbody>
-</mujoco>"""
+    colour = (part / 255 for part in colour_of(category))
+    return box_xml(category, BY_CATEGORY.get(category, by_type), colour, "reg_bbox")
 
 
 def colour_of(name: str) -> tuple[int, int, int]:
