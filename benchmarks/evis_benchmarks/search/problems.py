@@ -49,7 +49,7 @@ def recorded_problem(recording: Recording, contexts: int, rollouts: int) -> Prob
 
 
 def with_every_contender(problem: Problem, recording: Recording) -> Problem:
-    """The two recordings that guided the design: every other context was kept out of that."""
+    """The two recordings that guided the design: every second context was kept out of that."""
     contenders = [name for name in CONTENDERS if name != _WHOLE_TASK]
     return replace(problem, contenders=contenders, held_out=recording.contexts[1::2])
 

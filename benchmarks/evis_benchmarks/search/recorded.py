@@ -26,7 +26,7 @@ Spoiling = Literal["none", "absent", "useless", "misleading"]
 
 @dataclass(frozen=True, eq=False)
 class RecordedWorld:
-    """Each draw takes history from some contexts and searches every other one.
+    """Each draw takes history from some contexts and searches all the rest.
 
     Attributes:
         contexts: How many go into history, at most three quarters of them.
