@@ -67,6 +67,13 @@ def test_the_same_starts_are_infeasible(ours, stock):
     assert 10 < sum(verdicts) < 90
 
 
+def test_a_sequence_ends_alike(ours, stock):
+    trial = lease("choose-measuring-cup", {"x": -0.45, "y": 0.4})
+    fast, slow = (runner(trial) for runner in (ours, stock))
+    assert (fast.outcome, fast.stages_completed) == (slow.outcome, slow.stages_completed)
+    assert slow.stages_completed == 2
+
+
 def test_a_robosuite_with_other_control_laws_is_stepped_by_its_own_loop(monkeypatch, caplog):
     simulator.load()
     from robosuite.controllers.parts.arm import osc
