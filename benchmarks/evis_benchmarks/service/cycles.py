@@ -67,7 +67,8 @@ def _optuna_proxy(url: str, port: int) -> None:
     _silence_optuna()
     # Its default 5 s makes Optuna raise "database is locked" with many workers on SQLite.
     options = {"connect_args": {"timeout": 60}} if url.startswith("sqlite") else {}
-    storage = optuna.storages.RDBStorage(url, engine_kwargs=options)
+    # get_storage adds Optuna's cache, without which every ask reads every trial again.
+    storage = optuna.storages.get_storage(optuna.storages.RDBStorage(url, engine_kwargs=options))
     optuna.create_study(study_name=world.TASK, storage=storage, direction="maximize")
     optuna.storages.run_grpc_proxy_server(storage, host="127.0.0.1", port=port)
 
