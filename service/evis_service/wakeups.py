@@ -14,6 +14,7 @@ from evis_storage.announcements import EVERYTHING
 class Waiter:
     def __init__(self, closing: asyncio.Event) -> None:
         self.woken = asyncio.Event()
+        self.timed_out = False
         self._closing = closing
 
     async def sleep(self, deadline: float) -> bool:
@@ -24,6 +25,7 @@ class Waiter:
             async with asyncio.timeout_at(deadline):
                 await self.woken.wait()
         except TimeoutError:
+            self.timed_out = True
             return False
         self.woken.clear()
         return not self._closing.is_set()
@@ -84,5 +86,5 @@ class Wakeups:
             del kinds[kind]
             if not kinds:
                 del self._queues[topic]
-        elif was_first:
+        elif was_first and (waiter.woken.is_set() or not waiter.timed_out):
             next(iter(queue)).woken.set()

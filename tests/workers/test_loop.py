@@ -51,7 +51,10 @@ def test_only_a_plain_verdict_is_evidence(result, outcome):
     assert report.timings.total >= 0
 
 
-def test_an_exception_of_any_text_is_an_error_that_the_service_takes(sqlite_client):
+def test_an_exception_of_any_text_is_an_error_that_the_service_takes(sqlite_client, caplog):
+    # pytest-xdist cannot pass on a captured log that holds a lone surrogate.
+    caplog.set_level("CRITICAL", "evis_workers.reports")
+
     def run(_):
         raise RuntimeError("gripper \0\ud800" + "x" * 10 * limits.TEXT_LENGTH + " jammed")
 

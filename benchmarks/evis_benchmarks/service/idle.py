@@ -14,7 +14,8 @@ from evis_benchmarks.service import world
 from evis_benchmarks.service.processes import Postgres, ServiceProcess
 
 WORKERS = 500
-_POLL_SECONDS = 30
+# As long as EVIS's own workers wait.
+_POLL_SECONDS = 10
 _WATCHED_SECONDS = 10
 _HANDOVERS = 30
 _BUSY_CONNECTIONS = (

@@ -25,7 +25,7 @@ def _show(result: dict[str, Any], as_json: bool) -> None:
 @click.option(
     "--database", "databases", type=click.Choice(_DATABASES), multiple=True, default=_DATABASES
 )
-@click.option("--cycles", type=click.IntRange(32), default=640, help="For each side in a round.")
+@click.option("--cycles", type=click.IntRange(32), default=320, help="For each side in a round.")
 @click.option("--rounds", type=click.IntRange(1), default=1, help="Figures are their medians.")
 @options.as_json
 def service(
