@@ -22,6 +22,8 @@ from evis_workers.reports import RolloutFunction, attempt
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 10.0
+# An idle worker asks ever less often, up to just under a proxy's usual patience.
+_LONGEST_POLL = 50.0
 _BEATS_PER_LEASE = 4
 _LONGEST_BEAT = 15.0
 
@@ -117,9 +119,12 @@ def _leases(
         spec = persist(describe_worker, stop)
         worker = persist(partial(client.register, spec), stop)
         log.info("Worker %s is ready for %s", spec.name, ", ".join(spec.tasks))
+        wait = _POLL_SECONDS
         with suppress(NotFound):
             while not stop.is_set():
-                if lease := _next_lease(client, worker.id, stop):
+                lease = _next_lease(client, worker.id, wait, stop)
+                wait = _POLL_SECONDS if lease else min(2 * wait, _LONGEST_POLL)
+                if lease:
                     yield lease
                 elif _has_changed(spec, describe_worker):
                     break
@@ -135,9 +140,9 @@ def _has_changed(spec: WorkerSpec, describe_worker: Callable[[], WorkerSpec]) ->
         return True
 
 
-def _next_lease(client: Client, worker_id: str, stop: threading.Event) -> Lease | None:
+def _next_lease(client: Client, worker_id: str, wait: float, stop: threading.Event) -> Lease | None:
     # Asking again under one key recovers a lease whose reply was lost.
-    ask = partial(client.lease, worker_id, _POLL_SECONDS, secrets.token_hex(8))
+    ask = partial(client.lease, worker_id, wait, secrets.token_hex(8))
     try:
         return unless_stopped(partial(persist, ask, stop), stop)
     except (Stopped, KeyboardInterrupt):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, case, exc, func, literal_column, select
+from sqlalchemy import ColumnElement, Connection, bindparam, case, exc, func, literal_column, select
 
 from evis_storage.database import Record
 from evis_storage.schema import Moment, contexts, pools, rollouts, tasks
@@ -76,13 +76,22 @@ def history(connection: Connection, task_id: int, after: int, limit: int) -> Seq
     return connection.execute(_HISTORY, {"task_id": task_id, "after": after, "limit": limit}).all()
 
 
+def _matching(**filters: int | None) -> list[ColumnElement[bool]]:
+    given = {name: key for name, key in filters.items() if key is not None}
+    columns: dict[str, ColumnElement[Any]] = {name: rollouts.c[name] for name in given}
+    if "task_id" in given and len(given) > 1:
+        # Keeps SQLite, which has no statistics, off the task's index: the other is far narrower.
+        columns["task_id"] += 0
+    return [columns[name] == key for name, key in given.items()]
+
+
 def page(connection: Connection, after: int, limit: int, **filters: int | None) -> Sequence[Record]:
     """Rollouts with their context's name, filtered on task_id, context_id or search_id."""
     query = (
         select(rollouts, contexts.c.name.label("context"))
         .join(contexts)
         .where(rollouts.c.id > after)
-        .where(*(rollouts.c[name] == key for name, key in filters.items() if key is not None))
+        .where(*_matching(**filters))
         .order_by(rollouts.c.id)
         .limit(limit)
     )
@@ -99,5 +108,5 @@ def spaces(connection: Connection, task_ids: Iterable[int]) -> dict[int, tuple[s
 
 
 def count_in_context(connection: Connection, task_id: int, context_id: int) -> int:
-    where = (rollouts.c.task_id == task_id, rollouts.c.context_id == context_id)
+    where = _matching(task_id=task_id, context_id=context_id)
     return connection.execute(select(func.count()).where(*where)).scalar_one()

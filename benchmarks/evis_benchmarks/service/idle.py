@@ -14,8 +14,8 @@ from evis_benchmarks.service import world
 from evis_benchmarks.service.processes import Postgres, ServiceProcess
 
 WORKERS = 500
-# As long as EVIS's own workers wait.
-_POLL_SECONDS = 10
+# As long as EVIS's own workers wait once they have been idle for a minute.
+_POLL_SECONDS = 50
 _WATCHED_SECONDS = 10
 _HANDOVERS = 30
 _BUSY_CONNECTIONS = (
