@@ -227,6 +227,17 @@ def test_a_collection_repeats_only_the_poses_that_succeeded(client):
     assert {rollout.purpose for rollout in client.rollouts()} == {"history"}
 
 
+def test_a_collection_that_errors_paused_can_be_resumed(sqlite_client):
+    define(sqlite_client)
+    collection = sqlite_client.start_collection("drawer", "kitchen", poses=4)
+    work(sqlite_client, lambda lease: "error")
+    assert sqlite_client.collection(collection.id).status == "paused"
+    sqlite_client.resume_collection(collection.id)
+    work(sqlite_client)
+    collection = sqlite_client.collection(collection.id)
+    assert (collection.status, collection.done) == ("finished", 4)
+
+
 def test_a_collection_spreads_over_the_tasks_own_candidates(sqlite_client):
     define(sqlite_client, candidates=[{"x": x / 10, "y": 0.5} for x in range(-7, 8)])
     sqlite_client.start_collection("drawer", "kitchen", poses=3)
