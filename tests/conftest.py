@@ -1,6 +1,7 @@
 """Fixtures for real databases and a live service."""
 
 import os
+import signal
 from contextlib import closing
 
 import pytest
@@ -18,6 +19,12 @@ def _own_home(tmp_path_factory):
         for name in ("EVIS_URL", "EVIS_TOKEN", "EVIS_DATABASE_URL"):
             patch.delenv(name, raising=False)
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _ctrl_c_works():
+    """A shell's background job ignores SIGINT, and so would the commands that tests interrupt."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
