@@ -4,7 +4,7 @@ import json
 import secrets
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -67,8 +67,11 @@ def run(
         search = client.search(search.id)
         click.echo(search.model_dump_json() if as_json else f"\n{narration.result(task, search)}")
         if stay:
-            say("\nThe dashboard is up. Ctrl-C stops it and deletes the demo's database.")
             with suppress(KeyboardInterrupt):
+                say("\nThe dashboard is up. Ctrl-C stops it and deletes the demo's database.")
+                # In short waits: once polars is loaded, Ctrl-C does not end an untimed one.
+                while not wait([worker], timeout=0.2).done:
+                    pass
                 worker.result()
     raise SystemExit(narration.exit_code([search]))
 

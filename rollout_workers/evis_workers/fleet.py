@@ -36,8 +36,12 @@ def work_here(options: Options, count: int, stop: threading.Event) -> None:
         return
     workers = [in_background(partial(one, member)) for member in members(options, count)]
     try:
-        for worker in wait(workers, return_when=FIRST_EXCEPTION).done:
-            worker.result()
+        running = set(workers)
+        # In short waits, since a signal that reaches another thread does not end an untimed one.
+        while running:
+            done, running = wait(running, timeout=0.2, return_when=FIRST_EXCEPTION)
+            for worker in done:
+                worker.result()
     finally:
         stop.set()
         abort.set()
