@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr, softmax
 
 from evis_search.bayes.counts import Counts, Rollouts
-from evis_search.bayes.link import Absorbed, bin_masses, likelihood
+from evis_search.bayes.link import Absorbed, bin_masses, edges_under, likelihood
 from evis_search.bayes.members import from_history, without_history
 from evis_search.history import Floats
 
@@ -18,22 +18,25 @@ _OWN_SITES = 192
 class Posterior:
     """(members,) weights with (members, K) latent means and variances.
 
-    The first ``informed`` members rest on history. ``exact`` holds the bin masses of the
-    candidate tried last, which a normal fits badly.
+    The first ``informed`` members rest on history. ``edges`` are those under their ``ceilings``.
+    ``exact`` holds the bin masses of the candidate tried last, which a normal fits badly.
     """
 
     weights: Floats
     mean: Floats
     variance: Floats
     informed: int
+    ceilings: Floats
+    edges: Floats
     exact: tuple[int, Floats] | None = None
 
     def expected(self) -> Floats:
-        return np.asarray(self.weights @ ndtr(self.mean / np.sqrt(1 + self.variance)))
+        rates = ndtr(self.mean / np.sqrt(1 + self.variance))
+        return np.asarray((self.weights * self.ceilings) @ rates)
 
     def from_history(self) -> "Posterior":
         """Without the members that hedge against history, unless there are no others."""
-        weights = self.weights.copy()
+        weights = self.weights * (self.ceilings == 1)
         weights[self.informed or len(weights) :] = 0.0
         return replace(self, weights=weights / weights.sum())
 
@@ -48,7 +51,9 @@ class Posterior:
         return np.asarray(self.weights @ ndtr((self.mean - 1.0) / np.sqrt(0.2 + self.variance)))
 
     def masses(self, candidates: list[int]) -> Floats:
-        each = bin_masses(self.mean[:, candidates], self.variance[:, candidates])
+        each = bin_masses(
+            self.mean[:, candidates], self.variance[:, candidates], self.edges[:, None]
+        )
         masses: Floats = np.einsum("m,mkb->kb", self.weights, each)
         if self.exact and self.exact[0] in candidates:
             masses[candidates.index(self.exact[0])] = self.exact[1]
@@ -67,7 +72,7 @@ class Belief:
         if is_own.any() and not is_own.all():
             own = Counts.of(rollouts.select(is_own), _OWN_SITES)
             self._points = np.vstack([candidates, own.sites])
-        members = from_history(rollouts, features, target, self._points)
+        members = from_history(rollouts, features, target, self._points, stages)
         self._informed = len(members)
         self._members = members + without_history(self._points, stages)
         self.names = [member.name for member in self._members]
@@ -81,11 +86,16 @@ class Belief:
             [
                 [m.straying**2 * (m.deviation is each) for each in self._deviations]
                 + [m.gain**2 * (m.surface is each) for each in self._surfaces]
+                + [m.drift**2 * (m.surface is each) for each in self._surfaces]
                 for m in self._members
             ]
         )
         variances = [deviation.variance(self._points) for deviation in self._deviations]
-        variance = self._loads @ np.array(variances + [each.variance for each in self._surfaces])
+        variances += [surface.variance for surface in self._surfaces]
+        variances += [(surface.slopes**2).sum(axis=1) for surface in self._surfaces]
+        variance = self._loads @ np.array(variances)
+        ceilings = np.array([member.ceiling for member in self._members])
+        edges = edges_under(ceilings)
         self._own: Absorbed | None = None
         if own:
             # Members without history stay without it, in case the context has changed since.
@@ -93,7 +103,7 @@ class Belief:
             order = np.argsort(own.results.sum(axis=0), kind="stable")[::-1]
             at = (len(candidates) + own.site[order]).tolist()
             rows, chances = self._covariance(at)[seen], likelihood(*own.results[:, order])
-            self._own = Absorbed(mean[seen], variance[seen], rows, at, chances)
+            self._own = Absorbed(mean[seen], variance[seen], rows, at, chances, edges[seen])
             mean[seen], variance[seen] = self._own.mean, self._own.variance
             shares = softmax(np.log(weights[seen]) + self._own.log_evidence)
             weights[seen] = weights[seen].sum() * (shares + 1e-9)
@@ -103,6 +113,8 @@ class Belief:
             mean[:, : self._size],
             variance[:, : self._size],
             self._informed,
+            ceilings,
+            edges,
         )
         self._row = lru_cache(maxsize=64)(self._compute_row)
 
@@ -110,6 +122,7 @@ class Belief:
         """(members, len(at), points), before the target's own history."""
         parts = [deviation(self._points[at], self._points) for deviation in self._deviations]
         parts += [surface.covariance(at) for surface in self._surfaces]
+        parts += [surface.slopes[at] @ surface.slopes.T for surface in self._surfaces]
         mixed: Floats = self._loads @ np.array(parts).reshape(len(parts), -1)
         return mixed.reshape(len(mixed), len(at), -1)
 
@@ -127,10 +140,15 @@ class Belief:
             return self.before
         rows = np.concatenate([self._row(candidate) for candidate in tried], axis=1)
         before = self.before
-        absorbed = Absorbed(before.mean, before.variance, rows, tried, likelihood(*results))
+        chances = likelihood(*results)
+        absorbed = Absorbed(before.mean, before.variance, rows, tried, chances, before.edges)
         weights = before.weights * np.exp(absorbed.log_evidence - absorbed.log_evidence.max())
         weights /= weights.sum()
         exact = (weights / absorbed.last.sum(axis=1)) @ absorbed.last
-        return Posterior(
-            weights, absorbed.mean, absorbed.variance, self._informed, (tried[-1], exact)
+        return replace(
+            before,
+            weights=weights,
+            mean=absorbed.mean,
+            variance=absorbed.variance,
+            exact=(tried[-1], exact),
         )

@@ -14,6 +14,8 @@ from evis_search.rules import MofN, Plan
 _QUERY_PRICE = 0.002
 # The worth of further budget levels off after about this many attempts.
 _ATTEMPTS = 6
+# Alternatives are needed only after a failure, which is bad news for them too.
+_DISCOUNT = 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,7 @@ class Lookahead:
         for budget in range(shortest, self._left):
             later = retries[:, :budget] @ self._worth[budget - 1 :: -1]
             self._worth[budget] = max(0.0, *(gains[:, budget - 1] + later).tolist())
+        self._worth *= _DISCOUNT
 
     def _gains(self, attempt: Course, length: int) -> Floats:
         cost = _QUERY_PRICE * np.arange(1, length + 1)[:, None]

@@ -1,6 +1,6 @@
 """The accounts of the target that `evis-bayes` weighs against each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,18 +15,24 @@ from evis_search.history import Floats, standardise
 _SITES = 640
 _QUICK_TO_FIT, _RECENT_SITES = 400, 160
 # Prior odds, against history as learned: that the target strays twice as far as history's
-# contexts do, and that history is no guide to it.
-_LOOSE_ODDS, _UNGUIDED_ODDS = 0.1, 0.2
+# contexts do, that nothing in it beats the ceiling, and that history is no guide to it.
+_LOOSE_ODDS, _HARD_ODDS, _UNGUIDED_ODDS = 0.1, 0.15, 0.1
+_HARD_CEILING = 0.75
 # Validation fits the typical context, and a search is decided by the awkward ones.
 _CAUTION = 1.2
-# With no history: the share of rollouts that succeed, and how much the latent value changes from
-# the middle of the space to its corners if the skill prefers the middle, or the rim.
-_BASE_RATE, _SLOPES = 0.28, (-3.0, 2.0)
+# With no history: the share of rollouts that succeed, and where the skill may work best. Each
+# liking is a share of the odds, and a distance from the middle of each range (1 at its ends).
+_BASE_RATE, _LIKINGS = 0.25, ((0.3, 0.0), (0.7, 0.8))
+_LIKING_STRENGTH = 5.5
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """The target's latent value is ``gain`` times a surface plus ``straying`` times a deviation."""
+    """The target succeeds at ``ceiling * Phi(f)``.
+
+    f is ``gain`` times a surface, plus ``straying`` times a deviation, plus the change that comes
+    of moving the surface by about ``drift``.
+    """
 
     name: str
     weight: float
@@ -35,9 +41,13 @@ class Member:
     surface: Surface | None = None
     gain: float = 0.0
     straying: float = 1.0
+    drift: float = 0.0
+    ceiling: float = 1.0
 
 
-def from_history(rollouts: Rollouts, features: Floats, target: int, points: Floats) -> list[Member]:
+def from_history(
+    rollouts: Rollouts, features: Floats, target: int, points: Floats, stages: int
+) -> list[Member]:
     """Members built on the other contexts' rollouts, or on the target's if there are no others."""
     if not len(rollouts):
         return []
@@ -48,7 +58,8 @@ def from_history(rollouts: Rollouts, features: Floats, target: int, points: Floa
         deviation, straying = transfer.deviation, _CAUTION * straying
         # The surface averages over contexts. This gain keeps that average under the deviation.
         gain = float(np.sqrt(1 + straying**2 * deviation.variance(points[:1])[0]))
-        return Member(name, weight, gain * surface.mean, deviation, surface, gain, straying)
+        drift = straying * transfer.drift
+        return Member(name, weight, gain * surface.mean, deviation, surface, gain, straying, drift)
 
     foreign = rollouts.contexts != target
     if not foreign.any():
@@ -58,12 +69,16 @@ def from_history(rollouts: Rollouts, features: Floats, target: int, points: Floa
 
     rollouts = rollouts.select(foreign)
     pooled = _pooled(kernel, rollouts, points)
-    loose = member("history, loosely", _LOOSE_ODDS, pooled, 2.0)
+    usual = member("history", 1.0, pooled, 1.0)
+    doubts = [
+        member("history, loosely", _LOOSE_ODDS, pooled, 2.0),
+        replace(usual, name="a hard context", weight=_HARD_ODDS / stages, ceiling=_HARD_CEILING),
+    ]
     used = np.union1d(rollouts.contexts, [target])
     row = int(np.searchsorted(used, target))
     telling = features[used][:, list(transfer.features)]
     if transfer.retrieval <= 0.5 or not np.isfinite(telling[row]).any():
-        return [member("history", 1.0, pooled, 1.0), loose]
+        return [usual, *doubts]
 
     counts = Counts.of(rollouts, _SITES)
     alike = similarity(standardise(telling, np.delete(telling, row, axis=0)), row)
@@ -71,9 +86,9 @@ def from_history(rollouts: Rollouts, features: Floats, target: int, points: Floa
     similar = fit_surface(kernel, counts.sites, counts.by_site(weight), points)
     share = min(transfer.retrieval, 0.9)
     return [
-        member("history", 1 - share, pooled, 1.0),
+        replace(usual, weight=1 - share),
         member("similar contexts", share, similar, 0.7),
-        loose,
+        *doubts,
     ]
 
 
@@ -91,12 +106,13 @@ def _pooled(kernel: Kernel, rollouts: Rollouts, points: Floats) -> Surface:
 
 
 def without_history(points: Floats, stages: int) -> list[Member]:
-    """Success comes in patches, more of them in the middle of the space or more at its rim."""
-    kernel = Kernel(0.7 * usual_lengths(points.shape[1]), level=0.8, smooth=2.0, rough=0.4)
+    """Success comes in patches, more of them in the middle of the space or towards its corners."""
+    kernel = Kernel(0.7 * usual_lengths(points.shape[1]), level=0.5, smooth=2.0, rough=0.5)
     level = ndtri(_BASE_RATE ** (1 / stages)) * np.sqrt(1 + kernel.variance(points))
-    outward = np.minimum((2 * points - 1) ** 2, 1).mean(axis=1)
-    weight = _UNGUIDED_ODDS / len(_SLOPES)
-    return [
-        Member("exploring", weight, level + slope * (outward - outward.mean()), kernel)
-        for slope in _SLOPES
-    ]
+    outward = np.minimum(np.abs(2 * points - 1), 1)
+    members = []
+    for share, liked in _LIKINGS:
+        dislike = _LIKING_STRENGTH * ((outward - liked) ** 2).mean(axis=1)
+        mean = level - dislike + dislike.mean()
+        members.append(Member("exploring", share * _UNGUIDED_ODDS, mean, kernel))
+    return members

@@ -16,10 +16,14 @@ _memo: Memo["FittedSurface"] = Memo(4)
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """The covariance of the P points is the kernel's less V V' for each V in ``explained``."""
+    """The covariance of the P points is the kernel's less V V' for each V in ``explained``.
+
+    ``slopes`` (P, d) is the gradient of the mean, as it was before any extension.
+    """
 
     kernel: Kernel
     points: Floats
+    slopes: Floats
     mean: Floats
     variance: Floats
     explained: tuple[Floats, ...]
@@ -36,8 +40,7 @@ class Surface:
         """Mean, variance and factors after ``regression``, a block of points at a time."""
         mean, variance = self.mean.copy(), self.variance.copy()
         explained = np.empty((len(mean), len(regression.weights)), dtype=np.float32)
-        for start in range(0, len(mean), _BLOCK):
-            block = slice(start, start + _BLOCK)
+        for block in _blocks(len(mean)):
             change, factor = regression.predict(cross(block))
             mean[block] += change
             variance[block] -= np.einsum("ij,ij->i", factor, factor)
@@ -60,7 +63,11 @@ class FittedSurface(Surface):
         def cross(block: slice) -> Floats:
             return self.kernel(self.points[block], sites) - self.explained[0][block] @ shared
 
-        return Surface(self.kernel, self.points, *self.given(regression, cross))
+        return Surface(self.kernel, self.points, self.slopes, *self.given(regression, cross))
+
+
+def _blocks(size: int) -> list[slice]:
+    return [slice(start, start + _BLOCK) for start in range(0, size, _BLOCK)]
 
 
 def fit_surface(kernel: Kernel, sites: Floats, counts: Floats, points: Floats) -> FittedSurface:
@@ -68,8 +75,11 @@ def fit_surface(kernel: Kernel, sites: Floats, counts: Floats, points: Floats) -
 
     def compute() -> FittedSurface:
         regression = Propagation(counts).converge(kernel(sites, sites))
-        prior = Surface(kernel, points, np.zeros(len(points)), kernel.variance(points), ())
+        slopes = np.vstack(
+            [kernel.slopes(points[at], sites, regression.weights) for at in _blocks(len(points))]
+        )
+        prior = Surface(kernel, points, slopes, np.zeros(len(points)), kernel.variance(points), ())
         moments = prior.given(regression, lambda block: kernel(points[block], sites))
-        return FittedSurface(kernel, points, *moments, sites, regression)
+        return FittedSurface(kernel, points, slopes, *moments, sites, regression)
 
     return _memo.get(compute, kernel.parameters(), sites, counts, points)

@@ -1,7 +1,7 @@
 """Learns how far a context strays from the others, by predicting each from the rest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,11 +17,11 @@ from evis_search.history import Floats, Ints, feature_distances
 _HELD_OUT = 16
 # A held-out context is scored where the others expect most success, as a search would be.
 _CELLS = 24
-_DRAWS = 24
-# A log-normal prior on a deviation's level, smooth and rough parts, and its length as a multiple
-# of the surface's.
-_USUAL = np.array([0.4, 0.5, 0.25, 1.0])
-_PRIOR_WIDTH = np.array([0.8, 0.8, 0.8, 0.5])
+_DRAWS = 32
+# A log-normal prior on a deviation's level, smooth and rough parts, its length as a multiple of
+# the surface's, and the drift.
+_USUAL = np.array([0.35, 0.4, 0.22, 1.0, 0.045])
+_PRIOR_WIDTH = np.array([0.8, 0.8, 0.8, 0.5, 0.6])
 _FEATURES = 6
 
 
@@ -31,11 +31,13 @@ class Transfer:
 
     Attributes:
         deviation: The covariance of a context's departure from the shared surface.
+        drift: How far the whole surface moves between contexts, as a share of each range.
         features: The feature columns that pick out similar contexts; may be none.
         retrieval: The chance that weighting contexts by those beats pooling them evenly.
     """
 
     deviation: Kernel
+    drift: float
     features: tuple[int, ...] = ()
     retrieval: float = 0.0
 
@@ -45,7 +47,7 @@ def learn_transfer(
 ) -> Transfer:
     """``features`` (C, F) are standardised, with a row for each context in ``counts``."""
     if len(features) < 2:
-        return Transfer(_deviation(kernel, _USUAL))
+        return _transfer(kernel, _USUAL)
     validation = _Validation(kernel, counts, propagation)
     pooled = validation.predict(lambda _: np.ones(len(features)))
     # Two rounds of importance sampling, the second narrowed about the first's posterior mean.
@@ -60,17 +62,17 @@ def learn_transfer(
 
     varied = [int(column) for column in np.flatnonzero(np.isfinite(features).any(axis=0))]
     if not varied or len(features) < 4:
-        return Transfer(_deviation(kernel, scales))
+        return _transfer(kernel, scales)
     subsets = sorted({tuple(varied), *((column,) for column in varied[:_FEATURES])})
     # If features explain part of the deviation, a smaller one should fit better.
-    options = scales * np.array([[1, 1, 1, 1], [0.5, 0.5, 0.5, 1]])
+    options = scales * np.array([[1, 1, 1, 1, 1], [0.5, 0.5, 0.5, 1, 0.5]])
     gains = np.empty(len(subsets))
     for index, subset in enumerate(subsets):
         prediction = validation.predict(partial(similarity, features[:, subset]))
         gains[index] = validation.log_evidence(prediction, options).max()
     gains -= validation.log_evidence(pooled, options).max() + np.log(len(subsets))
     retrieval = float(np.exp(gains.max() - logsumexp([0.0, gains.max()])))
-    return Transfer(_deviation(kernel, scales), subsets[gains.argmax()], retrieval)
+    return replace(_transfer(kernel, scales), features=subsets[gains.argmax()], retrieval=retrieval)
 
 
 def similarity(features: Floats, context: int) -> Floats:
@@ -82,28 +84,37 @@ def similarity(features: Floats, context: int) -> Floats:
     return np.asarray(np.exp(-np.minimum(excess / max(reach, 0.02), 30)))
 
 
-def _deviation(kernel: Kernel, scales: Floats) -> Kernel:
-    level, smooth, rough, stretch = scales
-    return Kernel(kernel.lengths * stretch, level, smooth, rough)
+def _transfer(kernel: Kernel, scales: Floats) -> Transfer:
+    level, smooth, rough, stretch, drift = scales
+    return Transfer(Kernel(kernel.lengths * stretch, level, smooth, rough), drift)
+
+
+@dataclass(frozen=True, eq=False)
+class _Prediction:
+    """At each held-out context's cells. ``moved`` is the covariance that a drift of 1 adds."""
+
+    mean: Floats
+    covariance: Floats
+    moved: Floats
 
 
 class _Validation:
     """Held-out contexts, each with up to ``_CELLS`` cells, padded with empty ones."""
 
     def __init__(self, kernel: Kernel, counts: Counts, propagation: Propagation) -> None:
-        self._counts, self._propagation = counts, propagation
+        self._kernel, self._counts, self._propagation = kernel, counts, propagation
         self._covariance = kernel(counts.sites, counts.sites)
         self._scaled = kernel.scaled(counts.sites)
         self.contexts = np.argsort(-np.bincount(counts.context), kind="stable")[:_HELD_OUT]
         self._size = min(_CELLS, int(np.bincount(counts.context).max()))
         self._cells: dict[int, Ints] = {}
 
-    def predict(self, weights: Callable[[int], Floats]) -> tuple[Floats, Floats]:
-        """Means and covariances at each context's cells from the others, weighted for it.
+    def predict(self, weights: Callable[[int], Floats]) -> _Prediction:
+        """Each context's cells from the other contexts, weighted for it.
 
         The first call chooses the cells.
         """
-        counts, means, covariances = self._counts, [], []
+        counts, means, covariances, moved = self._counts, [], [], []
         for context in self.contexts.tolist():
             own = counts.context == context
             others = counts.by_site(counts.weight * weights(context)[counts.context] * ~own)
@@ -116,13 +127,15 @@ class _Validation:
             mean, explained = regression.predict(self._covariance[sites])
             means.append(mean)
             covariances.append(self._covariance[np.ix_(sites, sites)] - explained @ explained.T)
-        return np.array(means), np.array(covariances)
+            slopes = self._kernel.slopes(counts.sites[sites], counts.sites, regression.weights)
+            moved.append(slopes @ slopes.T)
+        return _Prediction(np.array(means), np.array(covariances), np.array(moved))
 
     def _sites(self, context: int) -> Ints:
         return self._counts.site[np.resize(self._cells[context], self._size)]
 
-    def log_evidence(self, prediction: tuple[Floats, Floats], scales: Floats) -> Floats:
-        """(n,) how well each of the (n, 4) deviations explains the held-out counts."""
+    def log_evidence(self, prediction: _Prediction, scales: Floats) -> Floats:
+        """(n,) how well each of the (n, 5) deviations explains the held-out counts."""
         results = np.zeros((2, len(self.contexts), self._size))
         distances = []
         for row, context in enumerate(self.contexts.tolist()):
@@ -130,10 +143,11 @@ class _Validation:
             results[:, row, : len(cells)] = self._counts.results[:, cells]
             points = self._scaled[self._sites(context)]
             distances.append(squared_distances(points, points))
-        level, smooth, rough, stretch = (scales**2).T[:, :, None, None, None]
+        level, smooth, rough, stretch, drift = (scales**2).T[:, :, None, None, None]
         gaps = np.array(distances) / stretch
         gain = 1 + level + smooth + rough
-        covariance = gain * prediction[1] + level + smooth * rbf(gaps) + rough * spike(gaps)
-        mean = np.sqrt(gain[..., 0]) * prediction[0]
+        covariance = gain * prediction.covariance + drift * prediction.moved
+        covariance += level + smooth * rbf(gaps) + rough * spike(gaps)
+        mean = np.sqrt(gain[..., 0]) * prediction.mean
         absorbed = Absorbed(mean, mean, covariance, list(range(self._size)), likelihood(*results))
         return np.asarray(absorbed.log_evidence.sum(axis=1))
