@@ -10,7 +10,7 @@ from evis_search import History, MofN, Outcome, Plan, Trial, fit, next_step, sob
 from evis_search.bayes import scales, shape, surface
 from evis_search.bayes.counts import Stages
 from evis_search.bayes.kernel import Kernel
-from evis_search.bayes.link import RATES, Absorbed, bin_masses, likelihood, product
+from evis_search.bayes.link import RATES, Absorbed, bin_masses, edges_under, likelihood, product
 from evis_search.bayes.lookahead import course
 from evis_search.bayes.propagation import Regression
 from evis_search.boundary import sequential_boundary
@@ -19,6 +19,7 @@ from support.search import history_of, near
 
 PLAN = Plan("evis-bayes", 20, MofN(5, 6))
 POOL = sobol_points(128, 2)
+PURPOSES = ("discovery", *["qualification"] * 4)
 
 
 def first_pose(history, stages=1):
@@ -68,6 +69,28 @@ def test_evidence_gradient_matches_finite_differences():
     assert exact == pytest.approx(numeric, abs=0.01)
 
 
+@pytest.mark.parametrize("mirror", [None, np.array([-1.0, 1.0])])
+def test_slopes_match_finite_differences(mirror):
+    rng = np.random.default_rng(0)
+    points, sites, weights = rng.random((5, 2)), rng.random((20, 2)), rng.normal(size=20)
+    kernel = Kernel(np.array([0.2, 0.4]), 1.0, 1.5, 0.0, mirror, 0.7)
+    numeric = [
+        (kernel(points + step, sites) - kernel(points - step, sites)) @ weights / 2e-5
+        for step in 1e-5 * np.eye(2)
+    ]
+    assert kernel.slopes(points, sites, weights) == pytest.approx(np.transpose(numeric), abs=1e-4)
+
+
+def test_a_belief_under_a_ceiling_matches_importance_sampling():
+    latent = np.random.default_rng(0).normal(1.0, 1.5, 200_000)
+    rates = 0.75 * ndtr(latent)
+    weights = rates**4 * (1 - rates)
+    chances, edges = likelihood(np.array([4.0]), np.ones(1)), edges_under(np.array(0.75))
+    absorbed = Absorbed(np.ones(1), np.full(1, 2.25), np.full((1, 1), 2.25), [0], chances, edges)
+    assert absorbed.mean[0] == pytest.approx(np.average(latent, weights=weights), abs=0.06)
+    assert not absorbed.last[RATES >= 0.8].any()
+
+
 def test_product_of_stages_keeps_the_mean():
     first, second = bin_masses(np.array([[1.0], [0.3]]), np.array([[0.5], [2.0]]))
     assert product(first, second) @ RATES == pytest.approx((first @ RATES) * (second @ RATES), 0.01)
@@ -107,6 +130,26 @@ def test_learns_how_much_contexts_differ():
         return learned(with_moving_region(places, 0.5)).transfer.deviation.smooth
 
     assert spread([0.2, 0.8] * 3) > 2 * spread([0.5] * 6)
+
+
+def test_learns_how_far_the_good_region_drifts():
+    def drift(places):
+        return learned(with_moving_region(places, 0.5)).transfer.drift
+
+    assert drift([0.43, 0.57] * 8) > 2 * drift([0.5] * 16)
+
+
+def test_failures_all_over_the_good_region_lower_the_hopes_of_a_lucky_pose():
+    prior = fit("evis-bayes", history_of(near(0.5, 0.35)), POOL, 1)
+    lucky, *others = np.argsort(-prior.expected)[:5].tolist()
+    patchy = [
+        Trial(pose, purpose, Outcome(outcome))
+        for pose in others
+        for purpose, outcome in zip(PURPOSES, (1, 1, 0, 1, 0), strict=True)
+    ]
+    run = [Trial(lucky, purpose, Outcome.SUCCESS) for purpose in PURPOSES]
+    (proposal,) = next_step(prior, replace(PLAN, budget=40), patchy + run).issue
+    assert proposal.probability < 0.85
 
 
 @pytest.mark.parametrize("place", [0.2, 0.8])

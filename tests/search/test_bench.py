@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from evis_benchmarks.search import contenders
 from evis_benchmarks.search.comparison import Comparison
 from evis_benchmarks.search.generated import FAMILIES
-from evis_benchmarks.search.metrics import Row, summarise
+from evis_benchmarks.search.metrics import Row, miss_ratio, summarise
 from evis_benchmarks.search.recorded import RecordedWorld
 from evis_cli.main import main
 from evis_search import MofN
@@ -50,6 +50,16 @@ def test_metrics_on_searches_counted_by_hand():
     assert all(each.low <= each.value <= each.high for each in metrics.values())
 
 
+def test_miss_ratio_counts_only_the_cases_that_both_searched():
+    def rows(rates_by_draw):
+        return [Row(draw, "a", 6, rate, False) for draw, rates in rates_by_draw for rate in rates]
+
+    ours = rows([(0, (1.0, 0.5)), (1, (1.0, 1.0)), (2, (0.0, 0.0))])
+    assert miss_ratio(ours, rows([(0, [math.nan]), (1, [0.7])]), 0.8).value == 0.25
+    assert miss_ratio(ours, rows([(0, [0.8])]), 0.8) is None
+    assert miss_ratio([], ours, 0.8) is None
+
+
 def test_targets_are_held_out_of_history(drawers):
     cases = list(RecordedWorld(drawers)(0, np.random.default_rng(0)))
     assert len(cases) == 16
@@ -72,6 +82,13 @@ def test_the_default_misses_less_than_the_papers_method_which_misses_less_than_s
     ours, papers, sobol = (table.metrics[method][10]["miss"].value for method in methods)
     assert ours < 0.75 * papers < 0.75 * sobol
     assert table.calibration["trials"].error < 0.08
+
+
+@pytest.mark.parametrize("spoiling", ["absent", "useless", "misleading"])
+def test_without_good_history_the_default_still_misses_less_than_sobol(drawers, spoiling):
+    world = RecordedWorld(drawers, spoiling=spoiling)
+    table = Comparison(world, ("evis-bayes", "sobol"), (20,), MofN(5, 6), 5).run().table()
+    assert table.metrics["sobol"][20]["miss_ratio"].value < 1
 
 
 def test_a_users_recording_gives_figures_and_plots(own_file, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 
 from evis_benchmarks.search.cases import Case, World, replay
 from evis_benchmarks.search.contenders import CONTENDERS
-from evis_benchmarks.search.metrics import Calibration, Estimate, Row, summarise
+from evis_benchmarks.search.metrics import Calibration, Estimate, Row, miss_ratio, summarise
 from evis_search import DEFAULT_METHOD, Plan, Rule
 from evis_workers.recordings import INFEASIBLE
 
@@ -19,7 +19,8 @@ class Table:
     """Results on one problem.
 
     Attributes:
-        metrics: By contender, then budget, then metric.
+        metrics: By contender, then budget, then metric. `miss_ratio` is the default method's
+            misses over that contender's.
         searches: How many each contender ran at each budget.
         calibration: Of the default method: `map` before any rollout, over all feasible
             candidates, and `trials` for each rollout that it asked for at the largest budget.
@@ -94,6 +95,9 @@ class Comparison:
             if kept := [row for row in rows if contexts is None or row.context in contexts]:
                 metrics.setdefault(name, {})[budget] = summarise(kept, reliable)
                 searches[name] = len(kept)
+                ours = self.rows.get((DEFAULT_METHOD, budget), [])
+                if name != DEFAULT_METHOD and (ratio := miss_ratio(ours, kept, reliable)):
+                    metrics[name][budget]["miss_ratio"] = ratio
         pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)
         for (kind, context), stated in self.stated.items():
             if stated and (contexts is None or context in contexts):

@@ -1,11 +1,12 @@
 """The paper's six metrics and the miss rate, with intervals; and calibration."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from evis_search.history import Floats
+from evis_search.history import Floats, Mask
 
 _RESAMPLES = 500
 _BINS = 10
@@ -35,7 +36,7 @@ def summarise(rows: Sequence[Row], reliable: float) -> dict[str, Estimate]:
     """Each metric that is defined on these searches."""
     rate = np.array([row.rate for row in rows])
     moved_on = np.array([row.moved_on for row in rows])
-    returned, good = ~np.isnan(rate), rate >= reliable - 1e-9
+    returned, good = ~np.isnan(rate), ~_missed(rows, reliable)
     everyone = np.ones(len(rows))
     ratios = {
         "miss": (~good, everyone),
@@ -52,6 +53,24 @@ def summarise(rows: Sequence[Row], reliable: float) -> dict[str, Estimate]:
         for name, (top, bottom) in ratios.items()
         if bottom.any()
     }
+
+
+def miss_ratio(ours: Sequence[Row], theirs: Sequence[Row], reliable: float) -> Estimate | None:
+    """Our misses over theirs on the cases that both searched, if theirs has any.
+
+    Hard contexts are hard for both, so this interval is far narrower than either's own.
+    """
+    misses: dict[tuple[int, str], list[bool]] = defaultdict(list)
+    for row, missed in zip(ours, _missed(ours, reliable).tolist(), strict=True):
+        misses[row.draw, row.context].append(missed)
+    shared = [row for row in theirs if (row.draw, row.context) in misses]
+    top = np.array([np.mean(misses[row.draw, row.context]) for row in shared])
+    bottom = _missed(shared, reliable).astype(float)
+    return _ratio(_resample(shared), top, bottom) if bottom.any() else None
+
+
+def _missed(rows: Sequence[Row], reliable: float) -> Mask:
+    return ~(np.array([row.rate for row in rows]) >= reliable - 1e-9)
 
 
 def _resample(rows: Sequence[Row]) -> Floats:

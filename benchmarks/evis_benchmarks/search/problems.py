@@ -63,7 +63,8 @@ def standard_problems(contexts: int, rollouts: int) -> list[Problem]:
     for spoiling in _SPOILINGS:
         world = RecordedWorld(recording, contexts, rollouts, spoiling)
         name = f"{_MAIN}-{spoiling}-history"
-        rivals = ("evis-bayes", "evis", "sobol")
+        cold = ("optuna-gp-cold", "optuna-tpe-cold") if spoiling == "absent" else ()
+        rivals = ("evis-bayes", "evis", "sobol", *cold)
         problems.append(Problem(name, world, rivals, effort=0.5, held_out=main.held_out))
     rule = Certificate(0.8, 0.95)
     budgets = (40, default_budget(rule))

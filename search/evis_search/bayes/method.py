@@ -1,13 +1,11 @@
 """`evis-bayes`: tries whichever candidate makes a reliable answer likeliest."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
-from evis_search.bayes.belief import Belief, Posterior
-from evis_search.bayes.counts import Stages
-from evis_search.bayes.link import RATES, product
+from evis_search.bayes.chain import Chain, Outlook
+from evis_search.bayes.link import RATES
 from evis_search.bayes.lookahead import Lookahead, course, fresh_courses
 from evis_search.history import Floats, History, Mask, Outcome
 from evis_search.ledger import Ledger
@@ -24,43 +22,33 @@ _TIE_BREAK = 0.15
 
 
 class BayesPrior(Prior):
-    """A belief for each stage. The task's success rate is the product of the stages' rates."""
-
     def __init__(self, history: History, candidates: Floats, stages: int) -> None:
-        history = history.executed()
-        self._stages = Stages(history, stages)
-        self._beliefs = [
-            Belief(rollouts, history.features, history.target, candidates, self._stages.count)
-            for rollouts in self._stages.split(history)
-        ]
-        expected = _expected([belief.before.from_history() for belief in self._beliefs])
-        super().__init__(candidates, expected)
+        self._chain = Chain(history.executed(), candidates, stages)
+        super().__init__(candidates, self._chain.before.from_history().expected())
 
     def discover(self, ledger: Ledger, allowed: Mask) -> Proposal:
         return self.choose(ledger, (), allowed)
 
     def choose(self, ledger: Ledger, qualifiable: Sequence[int], allowed: Mask) -> Proposal:
-        posteriors, forgotten = self._posteriors(ledger)
+        outlook, forgotten = self._outlook(ledger)
         last = ledger.judged[-1] if ledger.judged else None
         current = last.candidate if last and last.candidate in qualifiable else None
         if last and current is not None and last.outcome == Outcome.SUCCESS:
-            return _proposal(
-                ledger, current, _masses(posteriors, ledger, [current])[0], "qualifying"
-            )
+            return _proposal(ledger, current, _masses(outlook, ledger, [current])[0], "qualifying")
 
         ties = np.random.default_rng(ledger.plan.seed % 2**64).random(ledger.size) - 0.5
-        posteriors = [posterior.nudged(_TIE_BREAK * ties) for posterior in posteriors]
-        promise = np.prod([posterior.promise() for posterior in posteriors], axis=0)
+        outlook = outlook.nudged(_TIE_BREAK * ties)
+        promise = outlook.promise()
         remembered = allowed.copy()
         remembered[forgotten] = False
         pool = np.flatnonzero(remembered if remembered.any() else allowed)
         fresh = pool[np.argsort(-promise[pool], kind="stable")[:_SHORTLIST]].tolist()
         options = [*fresh, *qualifiable]
-        masses = _masses(posteriors, ledger, options)
+        masses = _masses(outlook, ledger, options)
         best = int(_worths(ledger, masses, qualifiable).argmax())
         why = "qualifying"
         if best < len(fresh):
-            why = self._beliefs[-1].names[int(posteriors[-1].weights.argmax())]
+            why = self._chain.likeliest_account(outlook)
             why += "" if current is None else ", leaving a doubtful pose"
         return _proposal(ledger, options[best], masses[best], why)
 
@@ -72,36 +60,29 @@ class BayesPrior(Prior):
         return super().committed_trials(ledger, candidate)
 
     def best_guess(self, ledger: Ledger) -> int | None:
-        posteriors, forgotten = self._posteriors(ledger)
-        expected = _expected(posteriors)
+        outlook, forgotten = self._outlook(ledger)
+        expected = outlook.expected()
         expected[forgotten] = 0.0
         expected[list(ledger.infeasible)] = -1.0
         return int(expected.argmax()) if expected.max() >= 0 else None
 
-    def _posteriors(self, ledger: Ledger) -> tuple[list[Posterior], list[int]]:
-        """Each stage's belief now, and the candidates tried too long ago to be in it."""
+    def _outlook(self, ledger: Ledger) -> tuple[Outlook, list[int]]:
+        """The belief now, and the candidates tried too long ago to be in it."""
         ran = [trial for trial in ledger.judged if trial.outcome != Outcome.INFEASIBLE]
         # One more discovery in a round is of use only if the others fail.
         ran += [Trial(candidate, "discovery", Outcome.FAILURE) for candidate in ledger.this_round]
         if not ran:
-            return [belief.before for belief in self._beliefs], []
+            return self._chain.before, []
         candidates, outcomes, completed = np.array(
             [(trial.candidate, trial.outcome, trial.stages_completed) for trial in ran]
         ).T
         latest_first = list(dict.fromkeys(candidates[::-1].tolist()))
         tried = latest_first[:_LATEST][::-1]
-        results = self._stages.results(outcomes, completed) @ (candidates[:, None] == tried)
-        stages = zip(self._beliefs, results, strict=True)
-        return [belief.after(tried, own) for belief, own in stages], latest_first[_LATEST:]
+        return self._chain.after(tried, candidates, outcomes, completed), latest_first[_LATEST:]
 
 
-def _expected(posteriors: list[Posterior]) -> Floats:
-    return np.asarray(np.prod([posterior.expected() for posterior in posteriors], axis=0))
-
-
-def _masses(posteriors: list[Posterior], ledger: Ledger, options: list[int]) -> Floats:
-    """(options, bins) the belief about each one's whole-task success rate."""
-    masses = reduce(product, [posterior.masses(options) for posterior in posteriors])
+def _masses(outlook: Outlook, ledger: Ledger, options: list[int]) -> Floats:
+    masses = outlook.masses(options)
     # A parking failure counts against that pose, and says nothing of the skill elsewhere.
     for trial in ledger.judged:
         if trial.outcome == Outcome.INFEASIBLE and trial.candidate in options:
