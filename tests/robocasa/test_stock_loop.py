@@ -36,6 +36,11 @@ def test_outcomes_match(ours, stock, task, start, outcome):
     assert fast.opening() == pytest.approx(slow.opening(), abs=0.04)
 
 
+def test_outcomes_match_in_a_whole_kitchen(ours, stock):
+    fast = ours(lease("open-drawer", setup=SETUP | {"simplify": False}))
+    assert fast.outcome == stock(lease("open-drawer")).outcome == "success"
+
+
 def test_any_action_gives_the_state_that_the_gym_environment_would(ours, stock):
     scenes = [runner.scene(SETUP, KITCHEN) for runner in (ours, stock)]
     from robocasa.wrappers.gym_wrapper import PandaOmronKeyConverter

@@ -26,8 +26,8 @@ class Robot:
         self.yaw = int(model.joint(YAW_JOINT).qposadr[0])
         self.base_site = int(model.site("mobilebase0_center").id)
         self.hand_site = int(robot.eef_site_id["right"])
-        root = model.body_rootid[model.site_bodyid[self.base_site]]
-        self._own_geoms = model.body_rootid[model.geom_bodyid] == root
+        self.root = int(model.body_rootid[model.site_bodyid[self.base_site]])
+        self._own_geoms = model.body_rootid[model.geom_bodyid] == self.root
 
     @property
     def base_position(self) -> Array:

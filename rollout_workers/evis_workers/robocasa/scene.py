@@ -1,6 +1,8 @@
 """A context's kitchen, built once and restored for each trial."""
 
 import logging
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import mujoco
@@ -14,6 +16,7 @@ from evis_workers.robocasa.drives import CompiledDrive, Drive, RobosuiteDrive
 from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Array, Frame, Pose
 from evis_workers.robocasa.kitchen import IMAGE_SIZE, Kitchen, yaml_parsed_once
+from evis_workers.robocasa.resting import Resting
 from evis_workers.robocasa.robot import Robot
 from evis_workers.robocasa.setup import Attributes, Setup
 from evis_workers.robocasa.simplify import simplify
@@ -165,15 +168,19 @@ class Scene(BaseScene):
             super().__init__(Kitchen(setup, attributes, assets, gl=cameras, images=False))
         self._snapshot = Snapshot(self.env, self.env.fixtures.values())
         self.drive = RobosuiteDrive(self.env)
+        self._shortcut: Callable[[], AbstractContextManager[None]] = nullcontext
         if not self._controllers_agree():
             logger.warning("This robosuite has other control laws; rollouts use its slower loop.")
             return
         if setup.simplify and not cameras:
             self._simplify()
+        else:
+            self._shortcut = Resting(self.robot).left_out
         self.drive = CompiledDrive(self.env, self.robot)
 
     def step(self, action: NDArray[Any]) -> None:
-        super().step(action)
+        with self._shortcut():
+            super().step(action)
         if isinstance(self.drive, CompiledDrive):
             # What env.step does besides control. Tasks count steps and watch for events here.
             self.env.timestep += 1
