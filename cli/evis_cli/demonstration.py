@@ -4,7 +4,7 @@ import json
 import secrets
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from evis_cli.commands.dashboard import signed_in_link
 from evis_service.server import Server
 from evis_service.settings import Settings
 from evis_workers.launch import Options, working
+from evis_workers.patience import wait_for_all
 from evis_workers.recordings import SHIPPED, read_recording
 from evis_workers.robocasa import simulator
 from evis_workers.robocasa.assets import installed_assets
@@ -69,10 +70,7 @@ def run(
         if stay:
             with suppress(KeyboardInterrupt):
                 say("\nThe dashboard is up. Ctrl-C stops it and deletes the demo's database.")
-                # In short waits: once polars is loaded, Ctrl-C does not end an untimed one.
-                while not wait([worker], timeout=0.2).done:
-                    pass
-                worker.result()
+                wait_for_all([worker])
     raise SystemExit(narration.exit_code([search]))
 
 

@@ -2,6 +2,11 @@
 
 import click
 
+DATABASES = ("sqlite", "postgres")
+
+databases = click.option(
+    "--database", "databases", type=click.Choice(DATABASES), multiple=True, default=DATABASES
+)
 database_url = click.option(
     "--database-url",
     envvar="EVIS_DATABASE_URL",

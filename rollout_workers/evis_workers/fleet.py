@@ -1,7 +1,7 @@
 """Workers on one machine. Each is a thread for HTTP and a child process for rollouts."""
 
 import threading
-from concurrent.futures import FIRST_EXCEPTION, wait
+from concurrent.futures import wait
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +10,7 @@ from evis.errors import EvisError
 from evis_workers.launch import work
 from evis_workers.loop import default_name
 from evis_workers.options import DEADLINE_SECONDS, Options
-from evis_workers.patience import in_background
+from evis_workers.patience import in_background, wait_for_all
 
 
 def members(options: Options, count: int) -> list[Options]:
@@ -36,12 +36,7 @@ def work_here(options: Options, count: int, stop: threading.Event) -> None:
         return
     workers = [in_background(partial(one, member)) for member in members(options, count)]
     try:
-        running = set(workers)
-        # In short waits, since a signal that reaches another thread does not end an untimed one.
-        while running:
-            done, running = wait(running, timeout=0.2, return_when=FIRST_EXCEPTION)
-            for worker in done:
-                worker.result()
+        wait_for_all(workers)
     finally:
         stop.set()
         abort.set()

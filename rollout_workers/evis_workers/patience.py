@@ -3,8 +3,8 @@
 import logging
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 5.0
+_GLANCE = 0.1
 
 
 class Stopped(BaseException):
@@ -72,11 +73,21 @@ def in_background(call: Callable[[], Result]) -> Future[Result]:
     return future
 
 
+def wait_for_all(futures: Iterable[Future[Result]]) -> None:
+    """Return when all are done, or raise the first error."""
+    running = set(futures)
+    # An untimed wait is deaf to a signal that reaches another thread, and to Ctrl-C under polars.
+    while running:
+        done, running = wait(running, _GLANCE, FIRST_EXCEPTION)
+        for future in done:
+            future.result()
+
+
 def unless_stopped(call: Callable[[], Result], stop: threading.Event) -> Result:
     """Make a slow call, leaving it behind on ``stop``."""
     future = in_background(call)
     while not stop.is_set():
-        if wait([future], timeout=0.1).done and not stop.is_set():
+        if wait([future], _GLANCE).done and not stop.is_set():
             return future.result()
     raise Stopped
 

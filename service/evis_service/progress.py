@@ -46,7 +46,7 @@ class Progress:
 
     @property
     def is_open(self) -> bool:
-        return self["status"] in {"running", "paused"}
+        return self["status"] in schema.OPEN_STATUSES
 
     def set(self, **values: Any) -> None:
         self._changes.update(values)

@@ -19,8 +19,6 @@ from evis_service.state import Service
 from evis_storage import cost_sums, leases, rows, schema, searches, tasks, videos
 from evis_storage.database import Record
 
-_OPEN = {"running", "paused"}
-
 
 @dataclass
 class NotFitted(Exception):
@@ -65,7 +63,7 @@ def heartbeat(service: Service, caller: Caller, lease_id: str) -> Heartbeat:
         with _holding(service, lease) as (_, lease):
             if lease.state != "active":
                 raise refusals.lease_lost()
-    wanted = lease.status in _OPEN or lease.purpose == "confirmation"
+    wanted = lease.status in schema.OPEN_STATUSES or lease.purpose == "confirmation"
     return Heartbeat(expires_at=until, wanted=wanted)
 
 
@@ -95,7 +93,7 @@ def report(
         NotFitted: before any change, if the search's prior is needed and not at hand.
     """
     lease = find(service, caller, lease_id)
-    if prior is None and lease.status in _OPEN and lease.method != searches.COLLECT:
+    if prior is None and lease.status in schema.OPEN_STATUSES and lease.method != searches.COLLECT:
         prior = service.priors.at_hand(lease.search_id)
         if prior is None:
             raise NotFitted(lease.search_id)

@@ -35,6 +35,7 @@ metadata = MetaData(
 
 OUTCOMES = ("success", "failure", "infeasible")
 PURPOSES = ("history", "discovery", "qualification", "confirmation")
+OPEN_STATUSES = ("running", "paused")
 
 # Only INTEGER is SQLite's row id, and there it already has 64 bits.
 Id = BigInteger().with_variant(Integer, "sqlite")
@@ -194,7 +195,7 @@ searches = Table(
     _counter("revision"),
     _required("created_at", Moment),
     Column("ended_at", Moment),
-    _one_of("status", "running", "paused", "accepted", "abstained", "cancelled", "finished"),
+    _one_of("status", *OPEN_STATUSES, "accepted", "abstained", "cancelled", "finished"),
     CheckConstraint("discovery_queries + qualification_queries <= budget", "budget"),
     CheckConstraint("(status = 'accepted') = (answer IS NOT NULL)", "answer"),
     Index("ix_searches_task", "task_id", "id"),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, bindparam, func, select, update
 
 from evis_storage.database import Record
-from evis_storage.schema import contexts, searches, tasks, trials, videos
+from evis_storage.schema import OPEN_STATUSES, contexts, searches, tasks, trials, videos
 
 COLLECT = "collect"
 
@@ -64,7 +64,7 @@ def count_open(connection: Connection) -> dict[str, int]:
         status: connection.execute(
             select(func.count()).where(searches.c.status == status)
         ).scalar_one()
-        for status in ("running", "paused")
+        for status in OPEN_STATUSES
     }
 
 

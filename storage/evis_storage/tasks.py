@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, exists, or_, select
 
 from evis_storage.database import Record, upsert_into
-from evis_storage.schema import pools, rollouts, searches, tasks
+from evis_storage.schema import OPEN_STATUSES, pools, rollouts, searches, tasks
 
 _WITH_SPACE = select(tasks, pools.c.space).join(pools)
 _BY_NAME = _WITH_SPACE.where(tasks.c.name == bindparam("name"))
@@ -44,7 +44,5 @@ def create(connection: Connection, **values: Any) -> bool:
 def in_use(connection: Connection, column: str, row_id: int) -> bool:
     """Whether a rollout, or a search that may yet make one, has this task_id or context_id."""
     has_rollouts = exists().where(rollouts.c[column] == row_id)
-    is_searched = exists().where(
-        searches.c[column] == row_id, searches.c.status.in_(["running", "paused"])
-    )
+    is_searched = exists().where(searches.c[column] == row_id, searches.c.status.in_(OPEN_STATUSES))
     return bool(connection.scalar(select(or_(has_rollouts, is_searched))))

@@ -7,16 +7,12 @@ import click
 
 from evis_cli import options
 
-_DATABASES = ("sqlite", "postgres")
-
 
 @click.command()
 @click.option(
     "--searches", type=click.IntRange(1, 1_000_000), default=125_000, help="Of 8 rollouts."
 )
-@click.option(
-    "--database", "databases", type=click.Choice(_DATABASES), multiple=True, default=_DATABASES
-)
+@options.databases
 @options.as_json
 def dashboard(searches: int, databases: tuple[str, ...], as_json: bool) -> None:
     """Time the dashboard's queries after a made-up year of searches."""

@@ -8,7 +8,6 @@ import click
 
 from evis_cli import options
 
-_DATABASES = ("sqlite", "postgres")
 _PARTS = ("cycles", "idle", "large")
 
 
@@ -22,9 +21,7 @@ def _show(result: dict[str, Any], as_json: bool) -> None:
 
 @click.command()
 @click.option("--part", "parts", type=click.Choice(_PARTS), multiple=True, default=_PARTS)
-@click.option(
-    "--database", "databases", type=click.Choice(_DATABASES), multiple=True, default=_DATABASES
-)
+@options.databases
 @click.option("--cycles", type=click.IntRange(32), default=320, help="For each side in a round.")
 @click.option("--rounds", type=click.IntRange(1), default=1, help="Figures are their medians.")
 @options.as_json
@@ -38,7 +35,7 @@ def service(
 
 
 @click.command()
-@click.option("--database", type=click.Choice(_DATABASES), default="postgres")
+@click.option("--database", type=click.Choice(options.DATABASES), default="postgres")
 @click.option("--workers", type=click.IntRange(1, 500), default=50)
 @click.option("--searches", type=click.IntRange(1), default=200)
 @click.option("--kills", type=click.IntRange(0), default=9, help="Of services and the database.")
