@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from evis_search.bayes.counts import Counts, Rollouts
 from evis_search.bayes.kernel import Kernel, usual_lengths
-from evis_search.bayes.scales import learn_scales, settled_length
+from evis_search.bayes.scales import Scales, learn_scales, settled_length
 from evis_search.bayes.surface import Surface, fit_surface
 from evis_search.bayes.transfer import similarity
 from evis_search.history import Floats, standardise
@@ -15,8 +15,12 @@ from evis_search.history import Floats, standardise
 _SITES = 640
 _QUICK_TO_FIT, _RECENT_SITES = 400, 160
 # Prior odds, against history as learned: that the target strays twice as far as history's
-# contexts do, that nothing in it beats the ceiling, and that history is no guide to it.
-_LOOSE_ODDS, _HARD_ODDS, _UNGUIDED_ODDS = 0.1, 0.15, 0.1
+# contexts do, that single poses in it are unlike their neighbours, that nothing in it beats the
+# ceiling, and that history is no guide to it.
+_LOOSE_ODDS, _PATCHY_ODDS, _HARD_ODDS, _UNGUIDED_ODDS = 0.1, 0.6, 0.2, 0.16
+# Single rollouts cannot tell a pose's quirks from chance, so this share of the surface's scale is
+# not learned.
+_PATCHINESS = 0.8
 _HARD_CEILING = 0.75
 # Validation fits the typical context, and a search is decided by the awkward ones.
 _CAUTION = 1.2
@@ -54,8 +58,14 @@ def from_history(
     scales = learn_scales(rollouts, features)
     kernel, transfer = scales.kernel, scales.transfer
 
-    def member(name: str, weight: float, surface: Surface, straying: float) -> Member:
-        deviation, straying = transfer.deviation, _CAUTION * straying
+    def member(
+        name: str,
+        weight: float,
+        surface: Surface,
+        straying: float,
+        deviation: Kernel = transfer.deviation,
+    ) -> Member:
+        straying *= _CAUTION
         # The surface averages over contexts. This gain keeps that average under the deviation.
         gain = float(np.sqrt(1 + straying**2 * deviation.variance(points[:1])[0]))
         drift = straying * transfer.drift
@@ -69,27 +79,34 @@ def from_history(
 
     rollouts = rollouts.select(foreign)
     pooled = _pooled(kernel, rollouts, points)
-    usual = member("history", 1.0, pooled, 1.0)
-    doubts = [
+    similar = _similar(scales, rollouts, features, target, points)
+    share = min(transfer.retrieval, 0.9) if similar else 0.0
+    members = [member("history", 1 - share, pooled, 1.0)]
+    if similar:
+        members.append(member("similar contexts", share, similar, 0.7))
+    patchy = replace(transfer.deviation, rough=_PATCHINESS * kernel.smooth)
+    hard = replace(members[-1], name="a hard context", ceiling=_HARD_CEILING)
+    return [
+        *members,
+        member("history, in patches", _PATCHY_ODDS, similar or pooled, 1.0, patchy),
         member("history, loosely", _LOOSE_ODDS, pooled, 2.0),
-        replace(usual, name="a hard context", weight=_HARD_ODDS / stages, ceiling=_HARD_CEILING),
+        replace(hard, weight=_HARD_ODDS / stages),
     ]
+
+
+def _similar(
+    scales: Scales, rollouts: Rollouts, features: Floats, target: int, points: Floats
+) -> Surface | None:
+    """The surface of the contexts most like the target, if features are known to help."""
     used = np.union1d(rollouts.contexts, [target])
     row = int(np.searchsorted(used, target))
-    telling = features[used][:, list(transfer.features)]
-    if transfer.retrieval <= 0.5 or not np.isfinite(telling[row]).any():
-        return [usual, *doubts]
-
+    telling = features[used][:, list(scales.transfer.features)]
+    if scales.transfer.retrieval <= 0.5 or not np.isfinite(telling[row]).any():
+        return None
     counts = Counts.of(rollouts, _SITES)
     alike = similarity(standardise(telling, np.delete(telling, row, axis=0)), row)
     weight = counts.weight * alike[np.searchsorted(used, counts.context)]
-    similar = fit_surface(kernel, counts.sites, counts.by_site(weight), points)
-    share = min(transfer.retrieval, 0.9)
-    return [
-        replace(usual, weight=1 - share),
-        member("similar contexts", share, similar, 0.7),
-        *doubts,
-    ]
+    return fit_surface(scales.kernel, counts.sites, counts.by_site(weight), points)
 
 
 def _pooled(kernel: Kernel, rollouts: Rollouts, points: Floats) -> Surface:
