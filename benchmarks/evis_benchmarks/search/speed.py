@@ -15,6 +15,7 @@ from evis_search import MofN, Outcome, Plan, Trial, fit, next_step
 _SIZES = {
     "576": Family(candidates=256),
     "100k": Family(dimensions=6, contexts=200, rollouts=500),
+    "100k-sequence": Family(dimensions=6, contexts=200, rollouts=500, handoff=True),
     "1m": Family(dimensions=6, contexts=200, rollouts=5000),
 }
 
@@ -36,7 +37,7 @@ def _measure(method: str, size: str) -> dict[str, float]:
     plan = Plan(method, 20, MofN(5, 6))
     with threadpool_limits(1):
         start = time.process_time()
-        prior = fit(method, case.history, case.candidates, 1)
+        prior = fit(method, case.history, case.candidates, case.stages)
         step = next_step(prior, plan, [])
         first = time.process_time() - start
         trials: list[Trial] = []
@@ -47,7 +48,7 @@ def _measure(method: str, size: str) -> dict[str, float]:
             step = next_step(prior, plan, trials)
             steps.append(time.process_time() - start)
         start = time.process_time()
-        fit(method, case.history.select(slice(-6)), case.candidates, 1)
+        fit(method, case.history.select(slice(-6)), case.candidates, case.stages)
         refit = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {

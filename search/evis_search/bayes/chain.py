@@ -11,6 +11,9 @@ from evis_search.bayes.counts import Stages
 from evis_search.bayes.link import product
 from evis_search.history import Floats, History, Ints
 
+# With this many rollouts the stages are known well, and a second view is not worth its time.
+_AMPLE = 20_000
+
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
@@ -49,7 +52,7 @@ class Chain:
 
     def __init__(self, history: History, candidates: Floats, stages: int) -> None:
         self._splits = [Stages(history, stages)]
-        if self._splits[0].count > 1:
+        if self._splits[0].count > 1 and len(history) < _AMPLE:
             self._splits.append(Stages(history, 1))
         self._beliefs = [
             [

@@ -1,8 +1,10 @@
 """Expectation propagation for a Gaussian process with a probit likelihood."""
 
+from functools import cached_property
+
 import numpy as np
-from scipy.linalg.blas import dtrmm
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.blas import dtrsm
+from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
 from scipy.special import log_ndtr
 
 from evis_search.history import Floats
@@ -17,7 +19,6 @@ class Regression:
     """Gaussian process regression on pseudo-observations, given as (S,) natural parameters.
 
     Attributes:
-        whitener: The inverse Cholesky factor of the covariance plus their noise.
         weights: (S,) the mean anywhere moves by its covariance with the sites times these.
     """
 
@@ -29,12 +30,16 @@ class Regression:
         self.observed = shift * self.noise - mean
         noisy = covariance.copy()
         noisy.flat[:: len(noisy) + 1] += self.noise + 1e-8
-        factor = dpotrf(noisy.T, lower=1, overwrite_a=1)[0]
-        self.whitener: Floats = dtrtri(factor, lower=1, overwrite_c=1)[0]
-        self.weights = self.whitener.T @ (self.whitener @ self.observed)
+        self._factor: Floats = dpotrf(noisy.T, lower=1, overwrite_a=1)[0]
+        self.weights: Floats = dpotrs(self._factor, self.observed, lower=1)[0]
+
+    @cached_property
+    def whitener(self) -> Floats:
+        """The inverse Cholesky factor of the covariance plus their noise."""
+        return np.asarray(dtrtri(self._factor, lower=1)[0])
 
     def log_evidence(self) -> float:
-        return float(np.log(self.whitener.diagonal()).sum() - 0.5 * self.observed @ self.weights)
+        return float(-np.log(self._factor.diagonal()).sum() - 0.5 * self.observed @ self.weights)
 
     def marginals(self) -> tuple[Floats, Floats]:
         """The posterior mean and variance at the sites."""
@@ -47,7 +52,7 @@ class Regression:
 
         ``cross`` (P, S) is their prior covariance with the sites.
         """
-        return cross @ self.weights, dtrmm(1.0, self.whitener, cross.T, lower=1).T
+        return cross @ self.weights, dtrsm(1.0, self._factor, cross.T, lower=1).T
 
 
 class Propagation:
