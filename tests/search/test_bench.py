@@ -50,6 +50,11 @@ def test_metrics_on_searches_counted_by_hand():
     assert all(each.low <= each.value <= each.high for each in metrics.values())
 
 
+def test_no_miss_in_a_few_contexts_leaves_doubt_however_often_they_are_searched():
+    rows = [Row(draw, str(context), 6, 1.0, False) for draw in range(50) for context in range(12)]
+    assert summarise(rows, reliable=0.8)["miss"].high == 0.25
+
+
 def test_miss_ratio_counts_only_the_cases_that_both_searched():
     def rows(rates_by_draw):
         return [Row(draw, "a", 6, rate, False) for draw, rates in rates_by_draw for rate in rates]

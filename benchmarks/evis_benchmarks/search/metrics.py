@@ -49,7 +49,7 @@ def summarise(rows: Sequence[Row], reliable: float) -> dict[str, Estimate]:
     }
     weights = _resample(rows)
     return {
-        name: _ratio(weights, top.astype(float), bottom.astype(float))
+        name: _ratio(rows, weights, top.astype(float), bottom.astype(float))
         for name, (top, bottom) in ratios.items()
         if bottom.any()
     }
@@ -66,7 +66,7 @@ def miss_ratio(ours: Sequence[Row], theirs: Sequence[Row], reliable: float) -> E
     shared = [row for row in theirs if (row.draw, row.context) in misses]
     top = np.array([np.mean(misses[row.draw, row.context]) for row in shared])
     bottom = _missed(shared, reliable).astype(float)
-    return _ratio(_resample(shared), top, bottom) if bottom.any() else None
+    return _ratio(shared, _resample(shared), top, bottom) if bottom.any() else None
 
 
 def _missed(rows: Sequence[Row], reliable: float) -> Mask:
@@ -87,12 +87,12 @@ def _resample(rows: Sequence[Row]) -> Floats:
     return weights
 
 
-def _ratio(weights: Floats, top: Floats, bottom: Floats) -> Estimate:
+def _ratio(rows: Sequence[Row], weights: Floats, top: Floats, bottom: Floats) -> Estimate:
     value = float(top.sum() / bottom.sum())
     bottoms = weights @ bottom
     low, high = np.quantile((weights @ top)[bottoms > 0] / bottoms[bottoms > 0], (0.025, 0.975))
-    # Resampling sees no doubt in all or nothing, so the rule of three stands in.
-    doubt = min(1.0, 3 / bottom.sum())
+    # Resampling sees no doubt in all or nothing, so the rule of three stands in, by context.
+    doubt = min(1.0, 3 / len({rows[index].context for index in np.flatnonzero(bottom)}))
     return Estimate(
         value, float(1 - doubt if low == high == 1 else low), float(doubt if high == 0 else high)
     )
