@@ -139,17 +139,20 @@ def test_learns_how_far_the_good_region_drifts():
     assert drift([0.43, 0.57] * 8) > 2 * drift([0.5] * 16)
 
 
-def test_failures_all_over_the_good_region_lower_the_hopes_of_a_lucky_pose():
+def test_a_context_that_fails_now_and_then_everywhere_is_taken_for_a_hard_one():
     prior = fit("evis-bayes", history_of(near(0.5, 0.35)), POOL, 1)
-    lucky, *others = np.argsort(-prior.expected)[:5].tolist()
-    patchy = [
-        Trial(pose, purpose, Outcome(outcome))
-        for pose in others
-        for purpose, outcome in zip(PURPOSES, (1, 1, 0, 1, 0), strict=True)
-    ]
-    run = [Trial(lucky, purpose, Outcome.SUCCESS) for purpose in PURPOSES]
-    (proposal,) = next_step(prior, replace(PLAN, budget=40), patchy + run).issue
-    assert proposal.probability < 0.85
+    best = np.argsort(-prior.expected)[:8].tolist()
+
+    def reason(outcomes):
+        trials = [
+            Trial(pose, purpose, Outcome(outcome))
+            for pose in best
+            for purpose, outcome in zip(PURPOSES, outcomes, strict=False)
+        ]
+        return next_step(prior, replace(PLAN, budget=80), trials).issue[0].reason
+
+    assert reason((1, 1, 0, 1, 0)).startswith("a hard context")
+    assert reason((0,)).startswith("exploring")
 
 
 @pytest.mark.parametrize("place", [0.2, 0.8])
