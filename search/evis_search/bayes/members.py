@@ -85,12 +85,13 @@ def from_history(
     if similar:
         members.append(member("similar contexts", share, similar, 0.7))
     patchy = replace(transfer.deviation, rough=_PATCHINESS * kernel.smooth)
-    hard = replace(members[-1], name="a hard context", ceiling=_HARD_CEILING)
     return [
         *members,
         member("history, in patches", _PATCHY_ODDS, similar or pooled, 1.0, patchy),
         member("history, loosely", _LOOSE_ODDS, pooled, 2.0),
-        replace(hard, weight=_HARD_ODDS / stages),
+        replace(
+            members[-1], name="a hard context", weight=_HARD_ODDS / stages, ceiling=_HARD_CEILING
+        ),
     ]
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evis_search.bayes.chain import Chain, Outlook
 from evis_search.bayes.link import RATES
 from evis_search.bayes.lookahead import Lookahead, course, fresh_courses
+from evis_search.bayes.outlook import Outlook, TaskBelief
 from evis_search.history import Floats, History, Mask, Outcome
 from evis_search.ledger import Ledger
 from evis_search.prior import Prior
@@ -23,8 +23,8 @@ _TIE_BREAK = 0.15
 
 class BayesPrior(Prior):
     def __init__(self, history: History, candidates: Floats, stages: int) -> None:
-        self._chain = Chain(history.executed(), candidates, stages)
-        super().__init__(candidates, self._chain.before.from_history().expected())
+        self._belief = TaskBelief(history.executed(), candidates, stages)
+        super().__init__(candidates, self._belief.before.from_history().expected())
 
     def discover(self, ledger: Ledger, allowed: Mask) -> Proposal:
         return self.choose(ledger, (), allowed)
@@ -48,7 +48,7 @@ class BayesPrior(Prior):
         best = int(_worths(ledger, masses, qualifiable).argmax())
         why = "qualifying"
         if best < len(fresh):
-            why = self._chain.likeliest_account(outlook)
+            why = self._belief.likeliest_account(outlook)
             why += "" if current is None else ", leaving a doubtful pose"
         return _proposal(ledger, options[best], masses[best], why)
 
@@ -72,13 +72,13 @@ class BayesPrior(Prior):
         # One more discovery in a round is of use only if the others fail.
         ran += [Trial(candidate, "discovery", Outcome.FAILURE) for candidate in ledger.this_round]
         if not ran:
-            return self._chain.before, []
+            return self._belief.before, []
         candidates, outcomes, completed = np.array(
             [(trial.candidate, trial.outcome, trial.stages_completed) for trial in ran]
         ).T
         latest_first = list(dict.fromkeys(candidates[::-1].tolist()))
         tried = latest_first[:_LATEST][::-1]
-        return self._chain.after(tried, candidates, outcomes, completed), latest_first[_LATEST:]
+        return self._belief.after(tried, candidates, outcomes, completed), latest_first[_LATEST:]
 
 
 def _masses(outlook: Outlook, ledger: Ledger, options: list[int]) -> Floats:

@@ -44,7 +44,7 @@ def _mean(
     return np.asarray(sum(reduce(times, view) for view in views) / len(views))
 
 
-class Chain:
+class TaskBelief:
     """A belief for each stage, and for a sequence another for the task as a whole.
 
     Stages learn from near misses, but their errors multiply.
@@ -65,9 +65,10 @@ class Chain:
 
     def after(self, tried: list[int], candidates: Ints, outcomes: Ints, completed: Ints) -> Outlook:
         """Given those of the search's rollouts that ran at the ``tried`` candidates."""
+        ran_at = candidates[:, None] == tried
         views = []
         for split, beliefs in zip(self._splits, self._beliefs, strict=True):
-            results = split.results(outcomes, completed) @ (candidates[:, None] == tried)
+            results = split.results(outcomes, completed) @ ran_at
             stages = zip(beliefs, results, strict=True)
             views.append([belief.after(tried, own) for belief, own in stages])
         return Outlook(views)
