@@ -6,11 +6,11 @@ the next rollouts or a verdict.
 
 from evis_search.engine import next_step
 from evis_search.errors import SearchError
-from evis_search.geometry import default_candidate_count, sobol_points
 from evis_search.history import History, Outcome
 from evis_search.methods import fit
+from evis_search.methods.sites import default_candidate_count, sobol_points
 from evis_search.prior import Prior
-from evis_search.rules import (
+from evis_search.qualification import (
     DEFAULT_METHOD,
     METHODS,
     RELIABLE,

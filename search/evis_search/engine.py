@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from evis_search.evidence import Ledger
 from evis_search.history import Mask
-from evis_search.ledger import Ledger
 from evis_search.prior import Prior
-from evis_search.rules import Certificate, Plan, lower_bound
+from evis_search.qualification import Certificate, Plan, lower_bound
 from evis_search.steps import Abstained, Accepted, Proposal, Step, Trial
 
 _STATED_CONFIDENCE = 0.95

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evis_search.evidence import Ledger
 from evis_search.history import Floats, Mask
-from evis_search.ledger import Ledger
 from evis_search.steps import Proposal
 
 

@@ -7,14 +7,21 @@ import pytest
 from scipy.special import ndtr
 
 from evis_search import History, MofN, Outcome, Plan, Trial, fit, next_step, sobol_points
-from evis_search.bayes import scales, shape, surface
-from evis_search.bayes.counts import Stages
-from evis_search.bayes.kernel import Kernel
-from evis_search.bayes.link import RATES, Absorbed, bin_masses, edges_under, likelihood, product
-from evis_search.bayes.lookahead import course
-from evis_search.bayes.propagation import Regression
 from evis_search.boundary import sequential_boundary
 from evis_search.memo import Memo
+from evis_search.methods.bayes import hyperparameters, scales, surface
+from evis_search.methods.bayes.acquisition import course
+from evis_search.methods.bayes.counts import Stages
+from evis_search.methods.bayes.ep import Regression
+from evis_search.methods.bayes.kernel import Kernel
+from evis_search.methods.bayes.likelihood import (
+    RATES,
+    Absorbed,
+    bin_masses,
+    edges_under,
+    likelihood,
+    product,
+)
 from support.search import history_of, near
 
 PLAN = Plan("evis-bayes", 20, MofN(5, 6))
@@ -58,14 +65,16 @@ def test_evidence_gradient_matches_finite_differences():
     precision, shift = rng.uniform(0.5, 2, 16), rng.normal(size=16)
 
     def regression(at):
-        return Regression(shape.kernel_at(at, mirror)(sites, sites), precision, shift)
+        return Regression(hyperparameters.kernel_at(at, mirror)(sites, sites), precision, shift)
 
     numeric = [
         (regression(offsets + step).log_evidence() - regression(offsets - step).log_evidence())
         / 2e-5
         for step in 1e-5 * np.eye(5)
     ]
-    exact = shape.evidence_gradient(shape.kernel_at(offsets, mirror), sites, regression(offsets))
+    exact = hyperparameters.evidence_gradient(
+        hyperparameters.kernel_at(offsets, mirror), sites, regression(offsets)
+    )
     assert exact == pytest.approx(numeric, abs=0.01)
 
 

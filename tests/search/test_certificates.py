@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from evis_benchmarks.search import certification
 from evis_search import Abstained, Certificate, Outcome, Plan, SearchError, least_budget
 from evis_search.boundary import sequential_boundary, straight_successes
-from evis_search.ledger import Ledger
+from evis_search.evidence import Ledger
 from support.search import drive, scripted, seeded_outcomes, small_prior
 
 RULE = Certificate(0.8, 0.95)

@@ -19,7 +19,7 @@ from evis_search import (
     next_step,
     sobol_points,
 )
-from evis_search.geometry import group_into_sites
+from evis_search.methods.sites import group_into_sites
 from support.search import drive, history_of, near, seeded_outcomes, small_prior
 
 INFORMED = [method for method in METHODS if method != "sobol"]

@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from evis_search import MofN, Outcome, Plan, Trial, sobol_points
-from evis_search.ledger import Ledger
-from evis_search.paper import recovery
-from evis_search.paper.hypotheses import (
+from evis_search.evidence import Ledger
+from evis_search.methods.paper import recovery
+from evis_search.methods.paper.hypotheses import (
     Hypotheses,
     Hypothesis,
     fit_hypotheses,
     interleave,
     percentile_ranks,
 )
-from evis_search.paper.method import PaperPrior
+from evis_search.methods.paper.method import PaperPrior
 from support.search import drive, history_of, near, scripted, seeded_outcomes, small_prior
 
 PLAN = Plan("evis", 25, MofN(5, 6))

@@ -6,10 +6,10 @@ from importlib.util import find_spec
 
 from evis_benchmarks.search.cases import Case
 from evis_search import METHODS, History, Prior, Proposal, fit
+from evis_search.evidence import Ledger
 from evis_search.history import Floats, Mask
-from evis_search.ledger import Ledger
-from evis_search.paper.hypotheses import fit_hypotheses
-from evis_search.paper.method import PaperPrior
+from evis_search.methods.paper.hypotheses import fit_hypotheses
+from evis_search.methods.paper.method import PaperPrior
 from evis_search.prior import best_of
 
 

@@ -12,8 +12,8 @@ from scipy.special import expit
 
 from evis_benchmarks.search.cases import Case, draw_endings
 from evis_search import History, default_candidate_count, sobol_points
-from evis_search.geometry import squared_distances
 from evis_search.history import Floats, Ints
+from evis_search.methods.sites import squared_distances
 from evis_workers.recordings import FAILED, SUCCEEDED
 
 _TARGETS = 8

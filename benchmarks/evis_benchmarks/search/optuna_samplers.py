@@ -8,8 +8,8 @@ from optuna.distributions import BaseDistribution, FloatDistribution
 
 from evis_benchmarks.search.cases import Case
 from evis_search import History, Outcome, Prior, Proposal
+from evis_search.evidence import Ledger
 from evis_search.history import Floats, Mask
-from evis_search.ledger import Ledger
 from evis_search.prior import best_of
 
 # Optuna's default of 10 random trials would use up most of these budgets.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from evis_search.history import Floats
-from evis_search.rules import RELIABLE
+from evis_search.qualification import RELIABLE
 
 _WIDTH = 0.28
 # One edge lies exactly at the reliable rate. The two outer bins are unbounded.

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evis_search.bayes.kernel import Kernel
-from evis_search.bayes.propagation import Propagation, Regression
 from evis_search.history import Floats
 from evis_search.memo import Memo
+from evis_search.methods.bayes.ep import Propagation, Regression
+from evis_search.methods.bayes.kernel import Kernel
 
 _BLOCK = 512
 _memo: Memo["FittedSurface"] = Memo(4)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from evis_search.bayes.method import BayesPrior
 from evis_search.errors import SearchError
 from evis_search.history import Floats, History
-from evis_search.paper.hypotheses import fit_hypotheses
-from evis_search.paper.method import PaperPrior, ReusePrior
+from evis_search.methods.bayes.method import BayesPrior
+from evis_search.methods.paper.hypotheses import fit_hypotheses
+from evis_search.methods.paper.method import PaperPrior, ReusePrior
+from evis_search.methods.sobol import SobolPrior
 from evis_search.prior import Prior
-from evis_search.rules import check_method
-from evis_search.sobol import SobolPrior
+from evis_search.qualification import check_method
 
 
 def fit(method: str, history: History, candidates: Floats, stages: int) -> Prior:

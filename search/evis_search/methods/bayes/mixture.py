@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtr, softmax
 
-from evis_search.bayes.counts import Counts, Rollouts
-from evis_search.bayes.link import Absorbed, bin_masses, edges_under, likelihood
-from evis_search.bayes.members import from_history, without_history
 from evis_search.history import Floats
+from evis_search.methods.bayes.components import from_history, without_history
+from evis_search.methods.bayes.counts import Counts, Rollouts
+from evis_search.methods.bayes.likelihood import Absorbed, bin_masses, edges_under, likelihood
 
 _OWN_SITES = 192
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evis_search.geometry import squared_distances
+from evis_search.evidence import Ledger
 from evis_search.history import Floats
-from evis_search.ledger import Ledger
+from evis_search.methods.sites import squared_distances
 
 _EPSILON = 0.1
 _RIDGE = 0.5

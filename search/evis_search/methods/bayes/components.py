@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from evis_search.bayes.counts import Counts, Rollouts
-from evis_search.bayes.kernel import Kernel, usual_lengths
-from evis_search.bayes.scales import Scales, learn_scales, settled_length
-from evis_search.bayes.surface import Surface, fit_surface
-from evis_search.bayes.transfer import similarity
 from evis_search.history import Floats, standardise
+from evis_search.methods.bayes.counts import Counts, Rollouts
+from evis_search.methods.bayes.kernel import Kernel, usual_lengths
+from evis_search.methods.bayes.scales import Scales, learn_scales, settled_length
+from evis_search.methods.bayes.surface import Surface, fit_surface
+from evis_search.methods.bayes.transfer import similarity
 
 _SITES = 640
 _QUICK_TO_FIT, _RECENT_SITES = 400, 160

@@ -1,8 +1,8 @@
 """The baseline that ignores history."""
 
-from evis_search.geometry import shifted_sobol_point
+from evis_search.evidence import Ledger
 from evis_search.history import Floats, Mask
-from evis_search.ledger import Ledger
+from evis_search.methods.sites import shifted_sobol_point
 from evis_search.prior import Prior, best_of
 from evis_search.steps import Proposal
 

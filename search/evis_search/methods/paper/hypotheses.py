@@ -6,8 +6,8 @@ from itertools import cycle
 
 import numpy as np
 
-from evis_search.geometry import group_into_sites, squared_distances
 from evis_search.history import Floats, History, Ints, Mask, Outcome, feature_distances, standardise
+from evis_search.methods.sites import group_into_sites, squared_distances
 
 _POOLED, _RETRIEVED, _SPECIFIC = "pooled", "retrieval-weighted", "context-specific"
 _SITES = 1024

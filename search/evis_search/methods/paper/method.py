@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from evis_search.evidence import Ledger
 from evis_search.history import Floats, Mask, Outcome
-from evis_search.ledger import Ledger
-from evis_search.paper.hypotheses import Hypotheses, interleave, percentile_ranks
-from evis_search.paper.recovery import OPERATORS, Ranks
+from evis_search.methods.paper.hypotheses import Hypotheses, interleave, percentile_ranks
+from evis_search.methods.paper.recovery import OPERATORS, Ranks
+from evis_search.methods.sobol import next_in_sequence
 from evis_search.prior import Prior, best_of
-from evis_search.sobol import next_in_sequence
 from evis_search.steps import Proposal
 
 # Recovery takes over after this many proposals have run, or at the first rejection.

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evis_search.geometry import squared_distances
 from evis_search.history import Floats
+from evis_search.methods.sites import squared_distances
 
 
 @dataclass(frozen=True, eq=False)

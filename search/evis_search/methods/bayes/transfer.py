@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from evis_search.bayes.counts import Counts
-from evis_search.bayes.kernel import Kernel, rbf, spike
-from evis_search.bayes.link import Absorbed, likelihood
-from evis_search.bayes.propagation import Propagation
-from evis_search.geometry import squared_distances
 from evis_search.history import Floats, Ints, feature_distances
+from evis_search.methods.bayes.counts import Counts
+from evis_search.methods.bayes.ep import Propagation
+from evis_search.methods.bayes.kernel import Kernel, rbf, spike
+from evis_search.methods.bayes.likelihood import Absorbed, likelihood
+from evis_search.methods.sites import squared_distances
 
 _HELD_OUT = 16
 # A held-out context is scored where the others expect most success, as a search would be.

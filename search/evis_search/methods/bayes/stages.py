@@ -6,10 +6,10 @@ from functools import reduce
 
 import numpy as np
 
-from evis_search.bayes.belief import Belief, Posterior
-from evis_search.bayes.counts import Stages
-from evis_search.bayes.link import product
 from evis_search.history import Floats, History, Ints
+from evis_search.methods.bayes.counts import Stages
+from evis_search.methods.bayes.likelihood import product
+from evis_search.methods.bayes.mixture import Belief, Posterior
 
 # With this many rollouts the stages are known well, and a second view is not worth its time.
 _AMPLE = 20_000

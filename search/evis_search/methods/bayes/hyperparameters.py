@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 from scipy.special import expit
 
-from evis_search.bayes.kernel import Kernel, rbf, spike, usual_lengths
-from evis_search.bayes.propagation import Propagation, Regression
-from evis_search.geometry import squared_distances
 from evis_search.history import Floats
+from evis_search.methods.bayes.ep import Propagation, Regression
+from evis_search.methods.bayes.kernel import Kernel, rbf, spike, usual_lengths
+from evis_search.methods.sites import squared_distances
 
 _STEPS = 14
 _MIRROR_STEP = 7

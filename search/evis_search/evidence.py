@@ -7,7 +7,7 @@ import numpy as np
 
 from evis_search.boundary import Boundary
 from evis_search.history import Mask, Outcome
-from evis_search.rules import Plan
+from evis_search.qualification import Plan
 from evis_search.steps import Trial
 
 

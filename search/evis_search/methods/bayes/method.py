@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evis_search.bayes.link import RATES
-from evis_search.bayes.lookahead import Lookahead, course, fresh_courses
-from evis_search.bayes.outlook import Outlook, TaskBelief
+from evis_search.evidence import Ledger
 from evis_search.history import Floats, History, Mask, Outcome
-from evis_search.ledger import Ledger
+from evis_search.methods.bayes.acquisition import Lookahead, course, fresh_courses
+from evis_search.methods.bayes.likelihood import RATES
+from evis_search.methods.bayes.stages import Outlook, TaskBelief
 from evis_search.prior import Prior
 from evis_search.steps import Proposal, Trial
 

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from evis_search.bayes.link import RATES
 from evis_search.boundary import Boundary
 from evis_search.history import Floats
-from evis_search.rules import MofN, Plan
+from evis_search.methods.bayes.likelihood import RATES
+from evis_search.qualification import MofN, Plan
 
 # A query is worth spending if it lowers the chance of a miss by this much.
 _QUERY_PRICE = 0.002

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evis_search.geometry import group_into_sites
 from evis_search.history import Floats, History, Ints, Mask, Outcome
+from evis_search.methods.sites import group_into_sites
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evis_search.bayes.counts import Counts, Rollouts
-from evis_search.bayes.kernel import Kernel
-from evis_search.bayes.propagation import Propagation
-from evis_search.bayes.shape import learn_kernel
-from evis_search.bayes.transfer import Transfer, learn_transfer
 from evis_search.history import Floats, standardise
 from evis_search.memo import Memo
+from evis_search.methods.bayes.counts import Counts, Rollouts
+from evis_search.methods.bayes.ep import Propagation
+from evis_search.methods.bayes.hyperparameters import learn_kernel
+from evis_search.methods.bayes.kernel import Kernel
+from evis_search.methods.bayes.transfer import Transfer, learn_transfer
 
 _SITES = 320
 # Scales are learned again each time history has grown by this factor.
