@@ -83,11 +83,6 @@ class Recording:
         chances[..., INFEASIBLE] = blocked
         return np.asarray(chances)
 
-    def scaled(self, poses: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Poses in units in which the space is the unit cube."""
-        low, high = np.array([(axis.low, axis.high) for axis in self.space]).T
-        return np.asarray((poses - low) / (high - low))
-
 
 def shipped_recordings() -> dict[str, Path]:
     """The folders that EVIS ships recorded rollouts in, by task name."""

@@ -1,33 +1,18 @@
-"""Search methods and the rules of evidence. Pure functions: no I/O and no clock.
+"""Search methods and the rules of evidence, with no I/O and no clock. Start at `Study`."""
 
-``fit`` turns history into a prior; ``next_step`` turns a prior, a plan and the trials so far into
-the next rollouts or a verdict.
-"""
-
-from evis_search.engine import next_step
 from evis_search.errors import SearchError
+from evis_search.evidence import Trial
 from evis_search.history import History, Outcome
-from evis_search.methods import fit
-from evis_search.methods.sites import default_candidate_count, sobol_points
-from evis_search.prior import Prior
-from evis_search.qualification import (
-    DEFAULT_METHOD,
-    METHODS,
-    RELIABLE,
-    Certificate,
-    MofN,
-    Plan,
-    Rule,
-    default_budget,
-    least_budget,
-    lower_bound,
-)
-from evis_search.steps import Abstained, Accepted, Proposal, Purpose, Step, Trial
+from evis_search.methods import DEFAULT_METHOD, METHODS, fit
+from evis_search.prior import Prior, Proposal
+from evis_search.qualification import Certificate, MofN, Plan
+from evis_search.space import Space, sobol_points
+from evis_search.steps import Abstained, Accepted, next_step
+from evis_search.study import Study
 
 __all__ = [
     "DEFAULT_METHOD",
     "METHODS",
-    "RELIABLE",
     "Abstained",
     "Accepted",
     "Certificate",
@@ -37,16 +22,11 @@ __all__ = [
     "Plan",
     "Prior",
     "Proposal",
-    "Purpose",
-    "Rule",
     "SearchError",
-    "Step",
+    "Space",
+    "Study",
     "Trial",
-    "default_budget",
-    "default_candidate_count",
     "fit",
-    "least_budget",
-    "lower_bound",
     "next_step",
     "sobol_points",
 ]

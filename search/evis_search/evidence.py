@@ -2,13 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from evis_search.boundary import Boundary
 from evis_search.history import Mask, Outcome
 from evis_search.qualification import Plan
-from evis_search.steps import Trial
+
+Purpose = Literal["discovery", "qualification"]
+
+
+def is_free(purpose: str, outcome: Outcome | None) -> bool:
+    """An infeasible start costs no query in discovery. In qualification it is a failed one."""
+    return purpose == "discovery" and outcome == Outcome.INFEASIBLE
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A rollout that this search issued. Its ``outcome`` is ``None`` while it is pending."""
+
+    candidate: int
+    purpose: Purpose
+    outcome: Outcome | None
+    stages_completed: int = -1
 
 
 @dataclass
@@ -42,7 +59,7 @@ class Attempt:
         return longest - self.successes - self.failures
 
 
-class Ledger:
+class Evidence:
     """Trials judged in the order issued, up to the first that is pending or that accepts.
 
     Attributes:
@@ -56,8 +73,11 @@ class Ledger:
         accepted: Candidates that passed, in order.
     """
 
-    def __init__(self, plan: Plan, size: int, trials: Sequence[Trial]) -> None:
+    def __init__(
+        self, plan: Plan, size: int, trials: Sequence[Trial], spends_whole_budget: bool = False
+    ) -> None:
         self.plan = plan
+        self.spends_whole_budget = spends_whole_budget
         self.size = size
         self.left = plan.budget
         self.discoveries: list[int] = []
@@ -76,15 +96,11 @@ class Ledger:
         self.judged = trials[:count]
         self.waiting = trials[count:]
 
-    @property
-    def spends_whole_budget(self) -> bool:
-        return self.plan.method == "evis-fixed"
-
     def _judge(self, trial: Trial) -> None:
         candidate, succeeded = trial.candidate, trial.outcome == Outcome.SUCCESS
         if trial.purpose == "discovery":
             self.discoveries.append(candidate)
-            if trial.outcome == Outcome.INFEASIBLE:
+            if is_free(trial.purpose, trial.outcome):
                 self.infeasible.add(candidate)
                 return
             if succeeded and candidate not in self.provisional:
@@ -152,7 +168,7 @@ class Ledger:
         """Successes and queries at each candidate queried, discovery included."""
         tallies: dict[int, tuple[int, int]] = {}
         for trial in self.judged:
-            if trial.outcome != Outcome.INFEASIBLE or trial.purpose == "qualification":
+            if not is_free(trial.purpose, trial.outcome):
                 wins, runs = tallies.get(trial.candidate, (0, 0))
                 tallies[trial.candidate] = (wins + (trial.outcome == Outcome.SUCCESS), runs + 1)
         return tallies

@@ -21,6 +21,9 @@ class Outcome(IntEnum):
     INFEASIBLE = 2
 
 
+OUTCOMES: dict[str | None, Outcome] = {outcome.name.lower(): outcome for outcome in Outcome}
+
+
 @dataclass(frozen=True, eq=False)
 class History:
     """Rollouts in the order stored, and the context that is to be searched.
@@ -84,23 +87,18 @@ class History:
         return ran
 
 
-def standardise(features: Floats, reference: Floats) -> Floats:
-    """Features in standard deviations of ``reference``; NaN where unknown or never varying."""
-    result = np.full(features.shape, np.nan)
-    for column, values in enumerate(reference.T):
-        known = values[np.isfinite(values)]
-        if len(known) > 1 and known.min() < known.max():
-            size = np.abs(known).max()  # Dividing first keeps huge values from overflowing.
-            centred = features[:, column] / size - np.mean(known / size)
-            result[:, column] = np.clip(centred / np.std(known / size), -1e3, 1e3)
-    return result
-
-
-def feature_distances(features: Floats, context: int) -> Floats:
-    """(C,) mean squared distances from ``context``, over the standardised features that it has."""
-    known = np.isfinite(features[context])
-    # An unknown feature is as far off as two contexts are on average.
-    gaps = np.nan_to_num((features - features[context])[:, known] ** 2, nan=2.0)
-    distances: Floats = gaps.mean(axis=1) if known.any() else np.full(len(features), 2.0)
-    distances[context] = 0.0
-    return distances
+def stages_completed(outcome: str, reported: int | None, stages: int) -> int | None:
+    """The count that was reported, or else the one that the outcome implies, if any."""
+    if outcome == "success":
+        possible = range(stages, stages + 1)
+    else:
+        possible = range(stages if outcome == "failure" else 1)
+    if reported is None:
+        return possible[0] if len(possible) == 1 else None
+    if reported not in possible:
+        expected = possible[0] if len(possible) == 1 else f"0 to {possible[-1]}"
+        raise SearchError(
+            f"has the outcome {outcome} with stages_completed {reported}, "
+            f"where a task of {stages} stage(s) needs {expected}"
+        )
+    return reported

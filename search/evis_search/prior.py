@@ -2,12 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from evis_search.evidence import Ledger
+from evis_search.evidence import Evidence, Purpose
 from evis_search.history import Floats, Mask
-from evis_search.steps import Proposal
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A rollout to issue.
+
+    Attributes:
+        reason: Which hypothesis or operator chose it.
+        probability: The chance that this rollout succeeds, from methods that state one.
+    """
+
+    candidate: int
+    purpose: Purpose
+    reason: str
+    probability: float | None = None
 
 
 class Prior(ABC):
@@ -18,35 +33,42 @@ class Prior(ABC):
     Attributes:
         candidates: (K, d) points in the unit cube.
         expected: (K,) the success that history expects in the target, if the method uses history.
+        spends_whole_budget: Whether the search goes on after an acceptance.
     """
+
+    spends_whole_budget = False
 
     def __init__(self, candidates: Floats, expected: Floats | None = None) -> None:
         self.candidates = candidates
         self.expected = expected
 
     @abstractmethod
-    def discover(self, ledger: Ledger, allowed: Mask) -> Proposal | None:
+    def discover(self, evidence: Evidence, allowed: Mask) -> Proposal | None:
         """One of the ``allowed`` candidates, of which there is at least one, or None to stop."""
 
-    def choose(self, ledger: Ledger, qualifiable: Sequence[int], allowed: Mask) -> Proposal | None:
+    def choose(
+        self, evidence: Evidence, qualifiable: Sequence[int], allowed: Mask
+    ) -> Proposal | None:
         """The next rollout. By default, a success is qualified until it is decided."""
         if qualifiable:
             return Proposal(qualifiable[0], "qualification", "qualifying a discovery success")
-        return self.discover(ledger, allowed)
+        return self.discover(evidence, allowed)
 
-    def committed_trials(self, ledger: Ledger, candidate: int) -> int:
+    def committed_trials(self, evidence: Evidence, candidate: int) -> int:
         """How many more qualification trials of ``candidate`` this method is certain to ask for."""
-        return ledger.attempt(candidate).certain_trials(ledger.left)
+        return evidence.attempt(candidate).certain_trials(evidence.left)
 
-    def best_guess(self, ledger: Ledger) -> int | None:
+    def best_guess(self, evidence: Evidence) -> int | None:
         """The most promising candidate of a search that abstains."""
-        tallies = ledger.tallies()
-        if ledger.provisional:
-            return max(ledger.provisional, key=lambda k: (tallies[k][0] + 1) / (tallies[k][1] + 2))
+        tallies = evidence.tallies()
+        if evidence.provisional:
+            return max(
+                evidence.provisional, key=lambda k: (tallies[k][0] + 1) / (tallies[k][1] + 2)
+            )
         if self.expected is None:
             return None
-        untried = np.ones(ledger.size, dtype=bool)
-        untried[ledger.discoveries] = False
+        untried = np.ones(evidence.size, dtype=bool)
+        untried[evidence.discoveries] = False
         return best_of(self.expected, untried) if untried.any() else None
 
 

@@ -1,21 +1,16 @@
 """What it takes for a candidate to be accepted, and the plan of one search."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from scipy.special import betaincinv
 
 from evis_search.boundary import Boundary, sequential_boundary, straight_successes
 from evis_search.errors import SearchError
 
-METHODS = ("evis", "evis-bayes", "evis-fixed", "history-reuse", "sobol")
-DEFAULT_METHOD = "evis-bayes"
 # The true success rate from which a pose counts as reliable, unless a certificate names another.
 RELIABLE = 0.8
-
-
-def check_method(method: str) -> None:
-    if method not in METHODS:
-        raise SearchError(f"Unknown method {method!r}. Choose one of: {', '.join(METHODS)}.")
 
 
 def lower_bound(successes: int, trials: int, confidence: float = 0.95) -> float:
@@ -60,7 +55,7 @@ class Certificate:
     """
 
     success_rate: float
-    confidence: float
+    confidence: float = 0.95
 
     def __post_init__(self) -> None:
         for name, value in (("success_rate", self.success_rate), ("confidence", self.confidence)):
@@ -95,6 +90,14 @@ class Certificate:
 Rule = MofN | Certificate
 
 
+def rule_of(fields: Mapping[str, Any] | None) -> Rule | None:
+    """The rule that a search's `qualification` states."""
+    try:
+        return None if fields is None else (MofN if "m" in fields else Certificate)(**fields)
+    except TypeError:
+        raise SearchError(f"qualification is like {{'m': 5, 'n': 6}}, not {fields!r}.") from None
+
+
 def least_budget(rule: Rule | None) -> int:
     """The smallest budget that can accept: one discovery, then nothing but successes."""
     trials = rule.fewest_trials() if rule else None
@@ -125,7 +128,6 @@ class Plan:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        check_method(self.method)
         if self.parallelism < 1:
             raise SearchError(f"parallelism must be at least 1, not {self.parallelism}.")
         least = least_budget(self.rule)

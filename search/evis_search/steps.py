@@ -1,36 +1,15 @@
-"""What goes into one step of a search, and what comes out."""
+"""One step of a search: the next rollouts, or the verdict. It is the same for every method."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from evis_search.history import Outcome
+from evis_search.evidence import Evidence, Trial
+from evis_search.history import Mask
+from evis_search.prior import Prior, Proposal
+from evis_search.qualification import Certificate, Plan, lower_bound
 
-Purpose = Literal["discovery", "qualification"]
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A rollout that this search issued. Its ``outcome`` is ``None`` while it is pending."""
-
-    candidate: int
-    purpose: Purpose
-    outcome: Outcome | None
-    stages_completed: int = -1
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """A rollout to issue.
-
-    Attributes:
-        reason: Which hypothesis or operator chose it.
-        probability: The chance that this rollout succeeds, from methods that state one.
-    """
-
-    candidate: int
-    purpose: Purpose
-    reason: str
-    probability: float | None = None
+_STATED_CONFIDENCE = 0.95
+_LARGEST_DISCOVERY_ROUND = 32
 
 
 @dataclass(frozen=True)
@@ -59,3 +38,109 @@ class Step:
 
     issue: tuple[Proposal, ...] = ()
     verdict: Accepted | Abstained | None = None
+
+
+def next_step(prior: Prior, plan: Plan, trials: Sequence[Trial]) -> Step:
+    """What a search does next, given its ``trials`` in the order issued.
+
+    It keeps no state. A step with no verdict leaves at least one trial pending or issued, and
+    the order in which results arrive does not change which trials are issued.
+    """
+    evidence = Evidence(plan, len(prior.candidates), trials, prior.spends_whole_budget)
+    if evidence.accepted and not evidence.spends_whole_budget:
+        return Step(verdict=_acceptance(evidence))
+    if evidence.waiting:
+        return Step(_top_up(prior, evidence))
+    qualifiable, allowed = evidence.qualifiable(), evidence.discoverable()
+    choice = prior.choose(evidence, qualifiable, allowed) if qualifiable or allowed.any() else None
+    if choice is None:
+        return _finish(prior, evidence)
+    if choice.purpose == "discovery":
+        return Step(_discovery_round(prior, evidence, choice, allowed))
+    count = prior.committed_trials(evidence, choice.candidate)
+    if plan.parallelism > 1:
+        possible = evidence.attempt(choice.candidate).possible_trials()
+        count = max(count, min(plan.parallelism, possible, evidence.left))
+    return Step((choice,) * count)
+
+
+def _top_up(prior: Prior, evidence: Evidence) -> tuple[Proposal, ...]:
+    """Trials that have become certain while others are pending.
+
+    These are the trials that a lone worker would be given, so arrival order cannot matter.
+    Speculative rounds lack that property, and wait until the whole round is in.
+    """
+    candidate = evidence.waiting[0].candidate
+    same_run = all(
+        t.purpose == "qualification" and t.candidate == candidate for t in evidence.waiting
+    )
+    if evidence.plan.parallelism > 1 or not same_run or candidate not in evidence.qualifiable():
+        return ()
+    count = prior.committed_trials(evidence, candidate) - len(evidence.waiting)
+    return (Proposal(candidate, "qualification", "qualifying a discovery success"),) * count
+
+
+def _discovery_round(
+    prior: Prior, evidence: Evidence, first: Proposal, allowed: Mask
+) -> tuple[Proposal, ...]:
+    """Up to ``parallelism`` different candidates, leaving the budget to qualify one of them."""
+    chosen = [first]
+    size = min(evidence.plan.parallelism, _LARGEST_DISCOVERY_ROUND)
+    while len(chosen) < size and evidence.can_begin(evidence.left - len(chosen) - 1):
+        allowed[chosen[-1].candidate] = False
+        evidence.add_to_round(chosen[-1].candidate)
+        proposal = prior.discover(evidence, allowed) if allowed.any() else None
+        if proposal is None:
+            break
+        chosen.append(proposal)
+    return tuple(chosen)
+
+
+def _finish(prior: Prior, evidence: Evidence) -> Step:
+    if evidence.spends_whole_budget and evidence.left > 0 and evidence.provisional:
+        candidate = (evidence.accepted or evidence.provisional)[0]
+        return Step((Proposal(candidate, "discovery", "spending the fixed budget"),))
+    if evidence.accepted:
+        return Step(verdict=_acceptance(evidence))
+    return Step(verdict=Abstained(_why_abstain(evidence), prior.best_guess(evidence)))
+
+
+def _acceptance(evidence: Evidence) -> Accepted:
+    rule = evidence.plan.rule
+    if rule is None:
+        return Accepted(evidence.accepted[0], 0, 0, 0.0, _STATED_CONFIDENCE, certified=False)
+    candidate = min(evidence.accepted, key=lambda accepted: evidence.attempts[accepted].failures)
+    attempt = evidence.attempts[candidate]
+    successes, trials = attempt.successes, attempt.successes + attempt.failures
+    if isinstance(rule, Certificate):
+        # A fixed-sample bound would ignore the stopping rule and the other candidates tried.
+        return Accepted(candidate, successes, trials, rule.success_rate, rule.confidence, True)
+    bound = lower_bound(successes, trials, _STATED_CONFIDENCE)
+    return Accepted(candidate, successes, trials, bound, _STATED_CONFIDENCE, certified=False)
+
+
+def _why_abstain(evidence: Evidence) -> str:
+    plan = evidence.plan
+    if len(evidence.infeasible) == evidence.size:
+        return (
+            f"All {evidence.size} candidates are infeasible here. "
+            "Check the context, or widen the search space."
+        )
+    used = f"{plan.budget - evidence.left} of {plan.budget} queries"
+    if not evidence.provisional:
+        return (
+            f"No rollout succeeded in {used}, and the rest cannot produce an acceptance. Check "
+            "that the skill works in this context, add history, or raise the budget."
+        )
+    if len({*evidence.provisional, *evidence.infeasible}) == evidence.size and evidence.can_begin(
+        evidence.left
+    ):
+        return (
+            f"Every feasible candidate failed {plan.rule}, after {used}. "
+            "Add candidates, or ask for less."
+        )
+    return (
+        f"{len(evidence.provisional)} candidate(s) succeeded at least once, but none passed "
+        f"{plan.rule} in {used}, and the rest cannot produce an acceptance. "
+        "Raise the budget, or search again: these rollouts are now history."
+    )

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from evis.models.tasks import Context, ContextSpec, Dimension, Task, TaskSpec, coordinates
-from evis_search import default_candidate_count
+from evis_search.space import default_candidate_count
 from evis_service import refusals
 from evis_service.pools import Pool
 from evis_storage import contexts, rows, schema, tasks

@@ -7,7 +7,8 @@ import numpy as np
 import evis_search
 from evis import limits
 from evis.models.searches import Search, SearchRequest
-from evis_search import Accepted, Outcome, Plan, Prior, Rule, SearchError, Trial
+from evis_search import Accepted, Outcome, Plan, Prior, SearchError, Trial
+from evis_search.qualification import Rule, default_budget
 from evis_service import catalog, clock, refusals, views
 from evis_service.pools import Pool
 from evis_service.progress import NewTrial, Progress, first_trial_seed
@@ -27,7 +28,7 @@ def start(service: Service, request: SearchRequest) -> Search:
     qualification = request.model_dump()["qualification"]
     try:
         rule = _rule(qualification)
-        budget = request.budget or min(evis_search.default_budget(rule), limits.BUDGET)
+        budget = request.budget or min(default_budget(rule), limits.BUDGET)
         Plan(request.method, budget, rule, request.parallelism, request.seed)
     except SearchError as error:
         raise refusals.invalid(str(error)) from None

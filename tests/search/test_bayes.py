@@ -8,20 +8,19 @@ from scipy.special import ndtr
 
 from evis_search import History, MofN, Outcome, Plan, Trial, fit, next_step, sobol_points
 from evis_search.boundary import sequential_boundary
-from evis_search.memo import Memo
-from evis_search.methods.bayes import hyperparameters, scales, surface
-from evis_search.methods.bayes.acquisition import course
-from evis_search.methods.bayes.counts import Stages
+from evis_search.methods.bayes import hyperparameters, surface
+from evis_search.methods.bayes.acquisition import stopping_times
 from evis_search.methods.bayes.ep import Regression
 from evis_search.methods.bayes.kernel import Kernel
 from evis_search.methods.bayes.likelihood import (
     RATES,
-    Absorbed,
+    AssumedDensity,
     bin_masses,
     edges_under,
     likelihood,
     product,
 )
+from evis_search.methods.bayes.stages import StageSplit
 from support.search import history_of, near
 
 PLAN = Plan("evis-bayes", 20, MofN(5, 6))
@@ -35,7 +34,9 @@ def first_pose(history, stages=1):
 
 
 def learned(history):
-    return scales.learn_scales(Stages(history, 1).split(history)[0], history.features)
+    return hyperparameters.learn_hyperparameters(
+        StageSplit(history, 1).split(history)[0], history.features
+    )
 
 
 @pytest.mark.parametrize("counts", [[[1, 0], [0, 1]], [[5, 1], [1, 0]], [[30, 2], [10, 6]]])
@@ -51,10 +52,10 @@ def test_the_approximations_match_importance_sampling(counts):
     fitted = surface.fit_surface(kernel, points[:2], counts, points)
     first = surface.fit_surface(kernel, points[:1], counts[:, :1], points)
     extended = first.extended(points[1:2], counts[:, 1:])
-    absorbed = Absorbed(
+    filtered = AssumedDensity(
         np.zeros(3), kernel.variance(points), covariance[:2].copy(), [0, 1], likelihood(*counts)
     )
-    for approximation in (fitted, extended, absorbed):
+    for approximation in (fitted, extended, filtered):
         assert approximation.mean == pytest.approx(mean, abs=0.06)
         assert approximation.variance == pytest.approx(variance, rel=0.15, abs=0.01)
 
@@ -95,9 +96,11 @@ def test_a_belief_under_a_ceiling_matches_importance_sampling():
     rates = 0.75 * ndtr(latent)
     weights = rates**4 * (1 - rates)
     chances, edges = likelihood(np.array([4.0]), np.ones(1)), edges_under(np.array(0.75))
-    absorbed = Absorbed(np.ones(1), np.full(1, 2.25), np.full((1, 1), 2.25), [0], chances, edges)
-    assert absorbed.mean[0] == pytest.approx(np.average(latent, weights=weights), abs=0.06)
-    assert not absorbed.last[RATES >= 0.8].any()
+    filtered = AssumedDensity(
+        np.ones(1), np.full(1, 2.25), np.full((1, 1), 2.25), [0], chances, edges
+    )
+    assert filtered.mean[0] == pytest.approx(np.average(latent, weights=weights), abs=0.06)
+    assert not filtered.last[RATES >= 0.8].any()
 
 
 def test_product_of_stages_keeps_the_mean():
@@ -109,7 +112,7 @@ def test_product_of_stages_keeps_the_mean():
     "boundary", [MofN(5, 6).open(1, 0, 9)[0], sequential_boundary(0.8, 0.05, 70)]
 )
 def test_lookahead_agrees_with_the_rule(boundary):
-    whole = course(boundary, 0, 0)
+    whole = stopping_times(boundary, 0, 0)
     assert whole.accepts.sum(axis=0) == pytest.approx(
         [*map(boundary.acceptance_probability, RATES)]
     )
@@ -136,7 +139,7 @@ def with_moving_region(places, target_place):
 
 def test_learns_how_much_contexts_differ():
     def spread(places):
-        return learned(with_moving_region(places, 0.5)).transfer.deviation.smooth
+        return learned(with_moving_region(places, 0.5)).transfer.deviation.amplitude
 
     assert spread([0.2, 0.8] * 3) > 2 * spread([0.5] * 6)
 
@@ -199,10 +202,10 @@ def test_leaves_a_doubtful_qualification_only_while_another_try_fits():
     assert next_step(prior, replace(PLAN, budget=7), trials).issue[0].candidate == 9
 
 
-def test_what_is_remembered_changes_no_result(monkeypatch):
+def test_what_is_remembered_changes_no_result():
     history = history_of(near((0.3, 0.6)), rollouts=135, seed=5)
     fit("evis-bayes", history.select(slice(-3)), POOL, 1)
     remembered = fit("evis-bayes", history, POOL, 1).expected
-    monkeypatch.setattr(scales, "_memo", Memo(0))
-    monkeypatch.setattr(surface, "_memo", Memo(0))
+    hyperparameters._learn.cache_clear()
+    surface.fit_surface.cache_clear()
     assert np.array_equal(fit("evis-bayes", history, POOL, 1).expected, remembered)

@@ -69,9 +69,9 @@ def test_targets_are_held_out_of_history(drawers):
     cases = list(RecordedWorld(drawers)(0, np.random.default_rng(0)))
     assert len(cases) == 16
     for case in cases:
-        assert len(case.history) == 12 * 48
-        assert drawers.contexts[case.history.target] == case.context
-        assert case.history.target not in case.history.contexts
+        assert len(case.history["context"]) == 12 * 48
+        assert drawers.contexts[case.target] == case.context
+        assert case.target not in case.history["context"]
 
 
 @pytest.mark.parametrize("name", FAMILIES)

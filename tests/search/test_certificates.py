@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evis_benchmarks.search import certification
-from evis_search import Abstained, Certificate, Outcome, Plan, SearchError, least_budget
+from evis_search import Abstained, Certificate, Outcome, Plan, SearchError
 from evis_search.boundary import sequential_boundary, straight_successes
-from evis_search.evidence import Ledger
+from evis_search.evidence import Evidence
+from evis_search.qualification import least_budget
 from support.search import drive, scripted, seeded_outcomes, small_prior
 
 RULE = Certificate(0.8, 0.95)
@@ -42,7 +43,7 @@ def test_one_test_keeps_its_error_at_and_below_the_threshold(rate, error, spare,
 def test_all_candidates_tried_share_one_error_budget(method, budget, seed):
     plan = Plan(method, budget, RULE, parallelism=1 + seed % 3)
     _, trials, _ = drive(small_prior(method), plan, seeded_outcomes(seed, 0.7))
-    attempts = Ledger(plan, 24, trials).attempts.values()
+    attempts = Evidence(plan, 24, trials).attempts.values()
     assert sum(attempt.boundary.acceptance_probability(0.8) for attempt in attempts) <= 0.05
 
 

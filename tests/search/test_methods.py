@@ -14,12 +14,12 @@ from evis_search import (
     Outcome,
     Plan,
     SearchError,
-    default_candidate_count,
     fit,
     next_step,
     sobol_points,
 )
 from evis_search.methods.sites import group_into_sites
+from evis_search.space import default_candidate_count
 from support.search import drive, history_of, near, seeded_outcomes, small_prior
 
 INFORMED = [method for method in METHODS if method != "sobol"]

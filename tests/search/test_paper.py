@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import rankdata
 
 from evis_search import MofN, Outcome, Plan, Trial, sobol_points
-from evis_search.evidence import Ledger
+from evis_search.evidence import Evidence
 from evis_search.methods.paper import recovery
 from evis_search.methods.paper.hypotheses import (
     Hypotheses,
@@ -32,8 +32,8 @@ def test_increasing_transforms_change_neither_ranks_nor_the_search(seed, first, 
     assert np.allclose(percentile_ranks(first(specific)), (rankdata(specific, axis=1) - 0.5) / 32)
 
     def search(*scores):
-        members = [Hypothesis(str(index), each) for index, each in enumerate(scores)]
-        prior = PaperPrior(sobol_points(32, 2), Hypotheses(members, 0.2, None))
+        kinds = [Hypothesis(str(index), each) for index, each in enumerate(scores)]
+        prior = PaperPrior(sobol_points(32, 2), Hypotheses(kinds, 0.2, None))
         return drive(prior, PLAN, seeded_outcomes(seed, 0.3))
 
     assert search(pooled, specific) == search(first(pooled), second(specific))
@@ -49,8 +49,8 @@ def test_a_sequence_has_three_signals_and_continuation_ignores_early_failures():
     history = history_of(lambda p: (p[:, 0] < 0.5) & (p[:, 1] < 0.5), rollouts=200)
     completed = (history.points[:, 0] < 0.5) + history.outcomes
     candidates = np.array([[0.2, 0.2], [0.2, 0.8], [0.56, 0.2]])
-    members = fit_hypotheses(replace(history, stages_completed=completed), candidates, 2).members
-    scores = {member.name.removeprefix("history: "): member.scores[0] for member in members}
+    kinds = fit_hypotheses(replace(history, stages_completed=completed), candidates, 2).kinds
+    scores = {kind.name.removeprefix("history: "): kind.scores[0] for kind in kinds}
     assert len(scores) == 9
     assert list(scores["pooled, whole task"] > 0.5) == [True, False, False]
     assert list(scores["pooled, first stage"] > 0.5) == [True, True, False]
@@ -62,8 +62,8 @@ def test_retrieval_follows_the_contexts_with_similar_features():
     odd = history.contexts == 4
     outcomes = np.where(odd, near((0.8, 0.5))(history.points), history.outcomes)
     history = replace(history, outcomes=outcomes, features=np.array([[0.0, 0, 0, 0, 1, 1]]).T)
-    members = fit_hypotheses(history, np.array([[0.2, 0.5], [0.8, 0.5]]), 1).members
-    assert [member.scores[0].argmax() for member in members] == [0, 1, 1]
+    kinds = fit_hypotheses(history, np.array([[0.2, 0.5], [0.8, 0.5]]), 1).kinds
+    assert [kind.scores[0].argmax() for kind in kinds] == [0, 1, 1]
 
 
 def test_a_rejection_starts_all_five_operators_but_not_in_history_reuse():
@@ -87,7 +87,7 @@ def test_each_operator_prefers_what_it_is_named_for():
     trials = [Trial(0, "discovery", Outcome.FAILURE), Trial(2, "discovery", Outcome.SUCCESS)]
     untested = np.array([1, 3, 4, 5])
     picks = [
-        untested[operator(ranks, Ledger(PLAN, 6, trials))[untested].argmax()]
+        untested[operator(ranks, Evidence(PLAN, 6, trials))[untested].argmax()]
         for _, operator in recovery.OPERATORS
     ]
     assert picks == [3, 3, 1, 4, 5]

@@ -58,7 +58,8 @@ def test_rows_are_counted_by_context_pose_and_ending(tmp_path, text):
     recording = read_recording(written(tmp_path, text))
     assert (recording.contexts, recording.stages) == (["a", "b"], 2)
     assert recording.counts.tolist() == COUNTS
-    assert recording.scaled(recording.poses).tolist() == [[0], [1]]
+    assert (recording.space[0].low, recording.space[0].high) == (0.5, 1.5)
+    assert recording.poses.tolist() == [[0.5], [1.5]]
     assert recording.chances[0].tolist() == [[0.25, 0, 0.25, 0.25, 0.25], [0, 1, 0, 0, 0]]
     assert np.array_equal(recording.features, [[np.nan], [0.7]], equal_nan=True)
 

@@ -18,11 +18,9 @@ from evis_search import (
     Plan,
     SearchError,
     Trial,
-    default_budget,
-    least_budget,
-    lower_bound,
     next_step,
 )
+from evis_search.qualification import default_budget, least_budget, lower_bound
 from support.search import drive, queries, scripted, seeded_outcomes, small_prior
 
 FIVE_OF_SIX = MofN(5, 6)
@@ -34,7 +32,7 @@ rules = m_of_n | st.none() | st.builds(Certificate, st.floats(0.3, 0.7), st.floa
 
 @st.composite
 def searches(draw, rules=rules, parallelism=(1, 1, 2, 5)):
-    rule, method = draw(rules), draw(st.sampled_from(METHODS))
+    rule, method = draw(rules), draw(st.sampled_from(list(METHODS)))
     budget = least_budget(rule) + draw(st.integers(0, 20))
     seed = draw(st.integers(0, 10**6))
     plan = Plan(method, budget, rule, draw(st.sampled_from(parallelism)), seed)
@@ -173,7 +171,7 @@ def test_lower_bound_is_the_rate_at_which_the_evidence_has_the_stated_chance(suc
         (lambda: MofN(7, 6), "m=7 and n=6"),
         (lambda: Plan("evis", 5, FIVE_OF_SIX), "at least 6"),
         (lambda: Plan("evis", 0, None), "at least 1"),
-        (lambda: Plan("bayes", 20, FIVE_OF_SIX), "evis-bayes"),
+        (lambda: small_prior("bayes"), "evis-bayes"),
         (lambda: Plan("evis", 20, FIVE_OF_SIX, parallelism=0), "parallelism"),
         (lambda: Certificate(1.0, 0.95), "success_rate"),
         (lambda: Certificate(0.8, float("nan")), "confidence"),

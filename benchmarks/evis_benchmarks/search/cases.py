@@ -1,13 +1,16 @@
 """One benchmark problem, and the replay of one search on it."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from evis_search import Accepted, History, Outcome, Plan, Prior, Proposal, Trial, next_step
+from evis_search import Outcome, Proposal, Space, Study
+from evis_search.evidence import is_free
+from evis_search.features import Features
 from evis_search.history import Floats, Ints
+from evis_search.methods import Method
 from evis_workers.recordings import FAILED, INFEASIBLE, SUCCEEDED
 
 
@@ -18,13 +21,16 @@ class Case:
     Attributes:
         draw: Cases of one draw share their history.
         context: Names the target; cases in the same one are not independent.
+        target: The number that stands for it in ``history`` and ``features``.
         chances: (K, endings) how a rollout of each candidate ends, as in a `Recording`.
     """
 
     draw: int
     context: str
-    history: History
-    candidates: Floats
+    target: int
+    space: Space
+    history: dict[str, Any]
+    features: Features
     chances: Floats
 
     @property
@@ -34,6 +40,11 @@ class Case:
     @property
     def rates(self) -> Floats:
         return self.chances[:, SUCCEEDED]
+
+    def study(self, method: str | Method, *, cold: bool = False) -> Study:
+        history = {} if cold else self.history
+        known: dict[str, Any] = {"context": self.target, "features": self.features}
+        return Study(self.space, history, **known, stages=self.stages, method=method)
 
 
 # Makes the cases of one draw from its number and its random source.
@@ -68,26 +79,35 @@ def draw_endings(chances: Floats, uniforms: Floats) -> tuple[Ints, Ints]:
     return outcomes, completed
 
 
-def replay(prior: Prior, plan: Plan, chances: Floats) -> Replayed:
-    """Run a search to its end through `next_step`, as the service does.
+def draw_history(
+    points: Floats, contexts: Ints, chances: Floats, rng: np.random.Generator
+) -> dict[str, Any]:
+    """The columns of one rollout from each of the points."""
+    columns = (points, contexts, *draw_endings(chances, rng.random(len(points))))
+    return dict(
+        zip(("configuration", "context", "outcome", "stages_completed"), columns, strict=True)
+    )
 
-    Under one seed the n-th rollout of a candidate ends the same way for every method.
-    """
-    trials: list[Trial] = []
+
+def numbered(features: Floats) -> Features:
+    """A (contexts, features) table as a study takes it."""
+    return {context: dict(enumerate(row)) for context, row in enumerate(features.tolist())}
+
+
+def replay(study: Study, chances: Floats) -> Replayed:
+    """Under one seed the n-th rollout of a candidate ends the same way for every method."""
     asked: list[Proposal] = []
-    endings: dict[int, tuple[Ints, Ints]] = {}
-    runs: Counter[int] = Counter()
-    while (step := next_step(prior, plan, trials)).verdict is None:
-        for proposal in step.issue:
-            k = proposal.candidate
+    endings: dict[int, Iterator[tuple[int, int]]] = {}
+    while issued := list(iter(study.ask, None)):
+        for trial in issued:
+            k = trial.candidate
             if k not in endings:
-                uniforms = np.random.default_rng((plan.seed, k)).random(plan.budget)
-                endings[k] = draw_endings(chances[k][None], uniforms)
-            outcome, completed = (int(column[runs[k]]) for column in endings[k])
-            runs[k] += 1
-            trials.append(Trial(k, proposal.purpose, Outcome(outcome), completed))
-            if outcome != Outcome.INFEASIBLE:
-                asked.append(proposal)
-    verdict = step.verdict
-    rate = float(chances[verdict.candidate, SUCCEEDED]) if isinstance(verdict, Accepted) else None
+                uniforms = np.random.default_rng((study.plan.seed, k)).random(study.plan.budget)
+                endings[k] = zip(*draw_endings(chances[k][None], uniforms), strict=True)
+            outcome, completed = next(endings[k])
+            study.tell(trial, Outcome(outcome), None if completed < 0 else completed)
+            if not is_free(trial.purpose, Outcome(outcome)):
+                asked.append(trial)
+    answer = study.result.evidence if study.result else None
+    rate = float(chances[answer.candidate, SUCCEEDED]) if answer else None
     return Replayed(len(asked), rate, len({each.candidate for each in asked}) > 1, asked)

@@ -6,8 +6,10 @@ import numpy as np
 from scipy.stats import binom
 
 from evis_benchmarks.search.cases import replay
-from evis_search import Certificate, History, Plan, default_budget, fit, lower_bound, sobol_points
+from evis_benchmarks.search.generated import unit_cube
+from evis_search import Certificate, Plan, Study
 from evis_search.boundary import Boundary
+from evis_search.qualification import default_budget, lower_bound
 from evis_workers.recordings import FAILED, SUCCEEDED
 
 RULE = Certificate(0.8, 0.95)
@@ -18,12 +20,12 @@ _RATES = (0.5, 0.7, 0.8, 0.9, _POWER_AT, 0.99)
 
 def wrong_certificates(method: str, budget: int, searches: int, seed: int = 0) -> int:
     """How many whole searches certify a pose, when every pose is just under the threshold."""
-    prior = fit(method, History.empty(2), sobol_points(64, 2), 1)
+    study = Study(unit_cube(2, 64), method=method)
     chances = np.zeros((64, FAILED + 1))
     chances[:, SUCCEEDED], chances[:, FAILED] = _JUST_UNDER, 1 - _JUST_UNDER
     seeds = np.random.default_rng(seed).integers(2**31, size=searches).tolist()
     plans = (Plan(method, budget, RULE, seed=each) for each in seeds)
-    return sum(replay(prior, plan, chances).rate is not None for plan in plans)
+    return sum(replay(study.restarted(plan), chances).rate is not None for plan in plans)
 
 
 def fixed_test(error: float, power: float, at_rate: float) -> tuple[int, int]:

@@ -10,7 +10,8 @@ import numpy as np
 from evis_benchmarks.search.cases import Case, World, replay
 from evis_benchmarks.search.contenders import CONTENDERS
 from evis_benchmarks.search.metrics import Calibration, Estimate, Row, miss_ratio, summarise
-from evis_search import DEFAULT_METHOD, Plan, Rule
+from evis_search import DEFAULT_METHOD, Plan
+from evis_search.qualification import Rule
 from evis_workers.recordings import INFEASIBLE
 
 
@@ -42,7 +43,7 @@ class Comparison:
     world: World
     contenders: Sequence[str]
     budgets: Sequence[int]
-    rule: Rule
+    rule: Rule | None
     draws: int
     repeats: int = 1
     seed: int = 0
@@ -65,11 +66,11 @@ class Comparison:
 
     def _search(self, name: str, case: Case, seeds: list[int]) -> None:
         contender = CONTENDERS[name]
-        prior = contender.prior(case)
+        study = contender.study(case)
         rule = self.rule if contender.qualifies else None
         for budget in self.budgets:
             for seed in seeds:
-                done = replay(prior, Plan(contender.method, budget, rule, seed=seed), case.chances)
+                done = replay(study.restarted(Plan(name, budget, rule, seed=seed)), case.chances)
                 rate = math.nan if done.rate is None else done.rate
                 row = Row(case.draw, case.context, done.queries, rate, done.moved_on)
                 self.rows[name, budget].append(row)
@@ -79,11 +80,9 @@ class Comparison:
                         for proposal in done.asked
                         if proposal.probability is not None
                     ]
-        if name == DEFAULT_METHOD and prior.expected is not None:
+        if name == DEFAULT_METHOD and (expected := study.prior.expected) is not None:
             feasible = case.chances[:, INFEASIBLE] < 1
-            pairs = zip(
-                prior.expected[feasible].tolist(), case.rates[feasible].tolist(), strict=True
-            )
+            pairs = zip(expected[feasible].tolist(), case.rates[feasible].tolist(), strict=True)
             self.stated["map", case.context] += pairs
 
     def table(self, contexts: Collection[str] | None = None) -> Table:

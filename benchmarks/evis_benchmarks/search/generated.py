@@ -6,17 +6,24 @@ to the next. That is not the form that any method here assumes.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from evis_benchmarks.search.cases import Case, draw_endings
-from evis_search import History, default_candidate_count, sobol_points
+from evis_benchmarks.search.cases import Case, draw_history, numbered
+from evis_search import Space, sobol_points
 from evis_search.history import Floats, Ints
 from evis_search.methods.sites import squared_distances
+from evis_search.space import default_candidate_count
 from evis_workers.recordings import FAILED, SUCCEEDED
 
 _TARGETS = 8
+
+
+def unit_cube(dimensions: int, candidates: int | None) -> Space:
+    axes = [{"name": f"x{axis}", "low": 0, "high": 1} for axis in range(dimensions)]
+    return Space(axes, sobol_points(candidates or default_candidate_count(dimensions), dimensions))
 
 
 @dataclass(frozen=True)
@@ -47,28 +54,27 @@ class Family:
 
     def __call__(self, draw: int, rng: np.random.Generator) -> Iterator[Case]:
         count = self.contexts + _TARGETS
-        pool = sobol_points(
-            self.candidates or default_candidate_count(self.dimensions), self.dimensions
-        )
+        space = unit_cube(self.dimensions, self.candidates)
+        pool = space.candidates
         features = rng.standard_normal((count, 3))
         shares = (0.45, self.share) if self.handoff else (self.share,)
         known = [_Regions(self, share, features, rng) for share in shares]
         truth = [_Regions(self, s, features, rng) for s in shares] if self.elsewhere else known
 
-        def record(stages: list[_Regions], contexts: Ints) -> tuple[Floats, Ints, Ints, Ints]:
+        def record(stages: list[_Regions], contexts: Ints) -> dict[str, Any]:
             points: Floats = rng.random((len(contexts), self.dimensions))
             if self.candidates:
                 points = pool[rng.integers(len(pool), size=len(contexts))]
-            chances = _chances(stages, points, contexts)
-            return points, contexts, *draw_endings(chances, rng.random(len(contexts)))
+            return draw_history(points, contexts, _chances(stages, points, contexts), rng)
 
         past = record(known, np.repeat(np.arange(self.contexts), self.rollouts))
         for target in range(self.contexts, count):
             own = record(truth, np.full(self.own, target))
-            points, *columns = (np.concatenate(pair) for pair in zip(past, own, strict=True))
-            history = History(points, columns[0], columns[1], columns[2], features, target)
+            history = {name: np.concatenate([past[name], own[name]]) for name in past}
             chances = _chances(truth, pool, np.full(len(pool), target))
-            yield Case(draw, f"{draw}.{target}", history, pool, chances)
+            yield Case(
+                draw, f"{draw}.{target}", target, space, history, numbered(features), chances
+            )
 
 
 class _Regions:

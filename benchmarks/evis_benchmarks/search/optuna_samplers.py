@@ -6,9 +6,8 @@ import numpy as np
 import optuna
 from optuna.distributions import BaseDistribution, FloatDistribution
 
-from evis_benchmarks.search.cases import Case
 from evis_search import History, Outcome, Prior, Proposal
-from evis_search.evidence import Ledger
+from evis_search.evidence import Evidence
 from evis_search.history import Floats, Mask
 from evis_search.prior import best_of
 
@@ -26,23 +25,25 @@ class OptunaPrior(Prior):
     Each rollout of history is a trial; each pose run in the target is one, worth its success rate.
     """
 
-    def __init__(self, sampler: str, case: Case, history: History) -> None:
-        super().__init__(case.candidates)
-        self._sampler, self._draw = sampler, case.draw
+    def __init__(
+        self, sampler: str, draw: int, history: History, candidates: Floats, _: int
+    ) -> None:
+        super().__init__(candidates)
+        self._sampler, self._draw = sampler, draw
         history = history.executed()
         values = (history.outcomes == Outcome.SUCCESS).astype(float).tolist()
         self._past = tuple(zip(map(tuple, history.points.tolist()), values, strict=True))
 
-    def discover(self, ledger: Ledger, allowed: Mask) -> Proposal:
-        rates = {k: wins / runs for k, (wins, runs) in ledger.tallies().items()}
-        blocked = [k for k in ledger.discoveries if k in ledger.infeasible]
+    def discover(self, evidence: Evidence, allowed: Mask) -> Proposal:
+        rates = {k: wins / runs for k, (wins, runs) in evidence.tallies().items()}
+        blocked = [k for k in evidence.discoveries if k in evidence.infeasible]
         rates |= dict.fromkeys(blocked[: len(blocked) - len(blocked) % _INFEASIBLE_RUN], 0.0)
         seen = tuple((tuple(self.candidates[k].tolist()), rate) for k, rate in rates.items())
         # With history, a draw's searches share a seed, and so the cost of their first suggestion.
-        seed = (self._draw if self._past else ledger.plan.seed, len(seen))
+        seed = (self._draw if self._past else evidence.plan.seed, len(seen))
         point = _suggest(self._sampler, self.candidates.shape[1], self._past + seen, seed)
         distances = ((self.candidates - point) ** 2).sum(axis=1)
-        return Proposal(best_of(-distances, ledger.least_tried(allowed)), "discovery", "Optuna")
+        return Proposal(best_of(-distances, evidence.least_tried(allowed)), "discovery", "Optuna")
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,8 @@ from evis_benchmarks.search.cases import World
 from evis_benchmarks.search.contenders import CONTENDERS
 from evis_benchmarks.search.generated import FAMILIES
 from evis_benchmarks.search.recorded import RecordedWorld, Spoiling, later_stage_failures
-from evis_search import Certificate, MofN, Rule, default_budget
+from evis_search import Certificate, MofN
+from evis_search.qualification import Rule, default_budget
 from evis_workers.recordings import Recording, read_recording, shipped_recordings
 
 _MAIN = "open-drawer-ik"
@@ -31,7 +32,7 @@ class Problem:
     world: World
     contenders: Sequence[str]
     budgets: Sequence[int] = (10, 20)
-    rule: Rule = MofN(5, 6)  # noqa: RUF009 (frozen)
+    rule: Rule | None = MofN(5, 6)  # noqa: RUF009 (frozen)
     effort: float = 1.0
     held_out: Sequence[str] = ()
     later_stage_failures: float | None = None

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 
 from evis import Dimension, EvisError
-from evis_benchmarks.search.cases import Case, draw_endings
-from evis_search import History
+from evis_benchmarks.search.cases import Case, draw_history, numbered
+from evis_search import Space
 from evis_search.history import Floats, Ints
 from evis_workers.recordings import (
     FAILED,
@@ -55,7 +55,6 @@ class RecordedWorld:
 
     def __call__(self, draw: int, rng: np.random.Generator) -> Iterator[Case]:
         recording = self.recording
-        points = recording.scaled(recording.poses)
         order = rng.permutation(len(recording.contexts))
         known, unseen = np.split(order, [self.history_contexts])
         if self.spoiling == "absent":
@@ -68,17 +67,22 @@ class RecordedWorld:
             dtype=np.int64,
         ).ravel()
         contexts = np.repeat(known, self.rollouts)
-        endings = draw_endings(recording.chances[contexts, poses], rng.random(len(poses)))
+        history = draw_history(
+            recording.poses[poses], contexts, recording.chances[contexts, poses], rng
+        )
         if self.spoiling == "useless":
             poses = rng.permutation(poses)
         if self.spoiling == "misleading":
             by_rank = np.argsort(recording.chances[..., SUCCEEDED].mean(axis=0), kind="stable")
             poses = by_rank[::-1][np.argsort(by_rank)][poses]
+        history["configuration"], features = recording.poses[poses], numbered(recording.features)
         for target in np.sort(unseen).tolist():
-            history = History(points[poses], contexts, *endings, recording.features, target)
-            pool = recording.recorded[target]
-            name = recording.contexts[target]
-            yield Case(draw, name, history, points[pool], recording.chances[target, pool])
+            name, pool = recording.contexts[target], recording.recorded[target]
+            space, chances = (
+                Space(recording.space, recording.poses[pool]),
+                recording.chances[target, pool],
+            )
+            yield Case(draw, name, target, space, history, features, chances)
 
 
 def later_stage_failures(recording: Recording) -> float | None:

@@ -4,13 +4,13 @@ import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from evis_benchmarks.search.generated import Family
-from evis_search import MofN, Outcome, Plan, Trial, fit, next_step
 
 _SIZES = {
     "576": Family(candidates=256),
@@ -34,21 +34,20 @@ def run() -> dict[str, float]:
 def _measure(method: str, size: str) -> dict[str, float]:
     """CPU time on one thread. Every rollout fails, which makes for the slowest steps."""
     case = next(_SIZES[size](0, np.random.default_rng(0)))
-    plan = Plan(method, 20, MofN(5, 6))
+    shorter = replace(case, history={name: cells[:-6] for name, cells in case.history.items()})
     with threadpool_limits(1):
         start = time.process_time()
-        prior = fit(method, case.history, case.candidates, case.stages)
-        step = next_step(prior, plan, [])
+        study = case.study(method)
+        trial = study.ask()
         first = time.process_time() - start
-        trials: list[Trial] = []
         steps = []
-        while step.verdict is None:
-            trials += [Trial(each.candidate, each.purpose, Outcome.FAILURE) for each in step.issue]
+        while trial:
             start = time.process_time()
-            step = next_step(prior, plan, trials)
+            study.tell(trial, "failure")
+            trial = study.ask()
             steps.append(time.process_time() - start)
         start = time.process_time()
-        fit(method, case.history.select(slice(-6)), case.candidates, case.stages)
+        shorter.study(method)
         refit = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {

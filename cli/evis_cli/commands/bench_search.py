@@ -115,7 +115,8 @@ def _overridden(
     qualification: str | None,
 ) -> "Problem":
     from evis_benchmarks.search.contenders import CONTENDERS
-    from evis_search import DEFAULT_METHOD, MofN, Plan, SearchError, default_budget, least_budget
+    from evis_search import DEFAULT_METHOD, MofN, Plan, SearchError
+    from evis_search.qualification import default_budget, least_budget
 
     for method in methods:
         click.Choice(list(CONTENDERS)).convert(method, None, None)

@@ -1,39 +1,10 @@
-"""Candidate sets, distances, and the grouping of many rollouts into few sites."""
-
-from functools import lru_cache
+"""Distances, and the grouping of many rollouts into few sites."""
 
 import numpy as np
 
-from evis_search.errors import SearchError
 from evis_search.history import Floats, Ints
 
 _CHUNK = 2048
-
-
-def default_candidate_count(dimensions: int) -> int:
-    """64 in one dimension, doubling with each further one up to 2,048."""
-    return 1 << min(5 + dimensions, 11)
-
-
-def sobol_points(count: int, dimensions: int, seed: int = 0) -> Floats:
-    """The first ``count`` points of a scrambled Sobol sequence in the unit cube."""
-    if count < 0 or dimensions < 1:
-        raise SearchError(f"Cannot draw {count} points in {dimensions} dimensions.")
-    return _sobol_block(max(count - 1, 0).bit_length(), dimensions, seed)[:count].copy()
-
-
-def shifted_sobol_point(index: int, dimensions: int, seed: int) -> Floats:
-    """One point of a Sobol sequence under a seeded digital shift, which keeps its balance."""
-    point = _sobol_block(max(index.bit_length(), 8), dimensions, 0)[index]
-    shift = np.random.default_rng(seed % 2**64).integers(2**30, size=dimensions)
-    return np.asarray(((point * 2**30).astype(np.int64) ^ shift) / 2**30)
-
-
-@lru_cache(maxsize=16)
-def _sobol_block(power: int, dimensions: int, seed: int) -> Floats:
-    from scipy.stats import qmc  # Takes half a second, so only those who need it pay.
-
-    return qmc.Sobol(dimensions, rng=seed % 2**64).random_base2(power)
 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:
@@ -45,8 +16,8 @@ def squared_distances(first: Floats, second: Floats) -> Floats:
     return distances
 
 
-def nearest(points: Floats, anchors: Floats) -> Ints:
-    """The index of each point's nearest anchor, in bounded memory."""
+def _nearest(points: Floats, anchors: Floats) -> Ints:
+    """Each point's nearest anchor. With scikit-learn's, a large fit takes three times as long."""
     lifted = np.vstack([anchors.T, -0.5 * (anchors**2).sum(axis=1)]).astype(np.float32)
     padded = np.column_stack([points, np.ones(len(points))]).astype(np.float32)
     chunks = range(0, len(points), _CHUNK)
@@ -71,12 +42,12 @@ def group_into_sites(points: Floats, successes: Floats, limit: int) -> tuple[Flo
 
     runs, wins = np.bincount(distinct_of), np.bincount(distinct_of, successes)
     coarse_anchors = rng.choice(len(distinct), limit // 4, replace=False)
-    coarse = nearest(distinct, distinct[coarse_anchors])
+    coarse = _nearest(distinct, distinct[coarse_anchors])
     rate = np.bincount(coarse, wins) / (np.bincount(coarse, runs) + 1)
     interest = ((wins + 2 * rate[coarse]) / (runs + 2)) ** 2
     interest += 0.2 * interest.mean() + 1e-9
     interest[coarse_anchors] = np.inf
     anchors = np.argpartition(rng.exponential(size=len(distinct)) / interest, limit)[:limit]
-    site_of = np.unique(nearest(distinct, distinct[anchors]), return_inverse=True)[1]
+    site_of = np.unique(_nearest(distinct, distinct[anchors]), return_inverse=True)[1]
     totals = np.column_stack([np.bincount(site_of, runs * column) for column in distinct.T])
     return totals / np.bincount(site_of, runs)[:, None], site_of[distinct_of]

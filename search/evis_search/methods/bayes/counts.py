@@ -1,10 +1,11 @@
 """One stage's rollouts as counts by context and site."""
 
 from dataclasses import dataclass
+from hashlib import sha256
 
 import numpy as np
 
-from evis_search.history import Floats, History, Ints, Mask, Outcome
+from evis_search.history import Floats, Ints, Mask
 from evis_search.methods.sites import group_into_sites
 
 
@@ -47,7 +48,13 @@ class Counts:
         results = np.array([np.bincount(cell_of, row) for row in rollouts.results], dtype=float)
         context, site = np.divmod(cells, len(sites))
         repeats = np.maximum(results.sum(axis=0) - 1, 0)
-        return cls(sites, context, site, results, 1 / (1 + repeats * _likeness(site, results)))
+        return cls(
+            sites,
+            context,
+            site,
+            results,
+            1 / (1 + repeats * _intraclass_correlation(site, results)),
+        )
 
     def by_site(self, weight: Floats) -> Floats:
         """(2, S) weighted passes and failures."""
@@ -55,7 +62,7 @@ class Counts:
         return np.array([np.bincount(self.site, weight * row, size) for row in self.results])
 
 
-def _likeness(site: Ints, results: Floats) -> float:
+def _intraclass_correlation(site: Ints, results: Floats) -> float:
     """The correlation of repeats in one context, beyond what they share with other contexts.
 
     It compares how often two rollouts at a site disagree within a context and across contexts.
@@ -73,29 +80,6 @@ def _likeness(site: Ints, results: Floats) -> float:
     return float(np.clip(1 - ratio, 0.02, 1))
 
 
-class Stages:
-    """Splits a rollout's result among the stages, each conditional on reaching it.
-
-    A failure at an unknown stage is shared out as history's known failures fall. If most of its
-    failures are at unknown stages, the task is taken as a whole.
-    """
-
-    def __init__(self, history: History, stages: int) -> None:
-        failed_at = history.stages_completed[history.outcomes == Outcome.FAILURE]
-        known = np.minimum(failed_at[failed_at >= 0], stages - 1)
-        self.count = stages if 2 * len(known) >= len(failed_at) and len(history) else 1
-        shares = np.bincount(np.minimum(known, self.count - 1), minlength=self.count) + 0.5
-        # Rows: failed at stage 0, 1, ...; succeeded; failed at an unknown stage.
-        fails = np.vstack([np.eye(self.count), np.zeros(self.count), shares / shares.sum()])
-        self._table = np.stack([1 - fails.cumsum(axis=1), fails]).transpose(2, 0, 1).round(12)
-
-    def results(self, outcomes: Ints, stages_completed: Ints) -> Floats:
-        """(stages, 2, N) each rollout's pass and fail shares at each stage."""
-        failed_at = np.maximum(np.minimum(stages_completed, self.count - 1), -1)
-        return self._table[:, :, np.where(outcomes == Outcome.SUCCESS, self.count, failed_at)]
-
-    def split(self, history: History) -> list[Rollouts]:
-        return [
-            Rollouts(history.points, history.contexts, results).select(results.any(axis=0))
-            for results in self.results(history.outcomes, history.stages_completed)
-        ]
+def content_key(*arrays: Floats) -> tuple[object, ...]:
+    """A cache key that is equal for equal arrays."""
+    return tuple((each.shape, sha256(each.tobytes()).digest()) for each in arrays)

@@ -55,10 +55,10 @@ class Regression:
         return cross @ self.weights, dtrsm(1.0, self._factor, cross.T, lower=1).T
 
 
-class Propagation:
-    """Normal stand-ins for the probit likelihood: at each site, one for a pass, one for a failure.
+class ExpectationPropagation:
+    """Normal site approximations of the probit likelihood: one for passes, one for failures.
 
-    Every pass at a site shares one stand-in, so the cost does not grow with repeats.
+    Every pass at a site shares one approximation, so the cost does not grow with repeats.
     """
 
     def __init__(self, counts: Floats, prior_mean: Floats | float = 0.0) -> None:

@@ -10,26 +10,26 @@ from evis_search.methods.sites import squared_distances
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """k(x, x') = level^2 + smooth^2 (RBF(x, x') + symmetry RBF(x, Mx')) + rough^2 [x = x'].
+    """k(x, x') = bias^2 + amplitude^2 (RBF(x, x') + symmetry RBF(x, Mx')) + nugget^2 [x = x'].
 
     Attributes:
         lengths: (d,) the RBF's length in each dimension, as a share of the range.
-        level: The standard deviation of a shift common to all points.
-        smooth: That of the smooth part.
-        rough: That of what a point shares with none but its closest neighbours.
+        bias: The standard deviation of a shift common to all points.
+        amplitude: That of the smooth part.
+        nugget: That of what a point shares with none but its closest neighbours.
         mirror: (d,) M: -1 for dimensions reflected about the middle of their range, else 1.
         symmetry: The correlation between a point and its reflection.
     """
 
     lengths: Floats
-    level: float
-    smooth: float
-    rough: float
+    bias: float
+    amplitude: float
+    nugget: float
     mirror: Floats | None = None
     symmetry: float = 0.0
 
     def parameters(self) -> Floats:
-        scales = (self.level, self.smooth, self.rough, self.symmetry)
+        scales = (self.bias, self.amplitude, self.nugget, self.symmetry)
         return np.concatenate([scales, self.lengths, () if self.mirror is None else self.mirror])
 
     def scaled(self, points: Floats) -> Floats:
@@ -41,7 +41,7 @@ class Kernel:
         shape = rbf(distances)
         if self.mirror is not None:
             shape += self.symmetry * rbf(squared_distances(first, second * self.mirror))
-        return self.level**2 + self.smooth**2 * shape + self.rough**2 * spike(distances)
+        return self.bias**2 + self.amplitude**2 * shape + self.nugget**2 * spike(distances)
 
     def slopes(self, points: Floats, sites: Floats, weights: Floats) -> Floats:
         """(P, d) the gradient of the smooth part of ``self(points, sites) @ weights``."""
@@ -51,14 +51,14 @@ class Kernel:
             weights = np.concatenate([weights, self.symmetry * weights])
         terms = rbf(squared_distances(points, sites)) * weights
         pull = terms @ sites - terms.sum(axis=1, keepdims=True) * points
-        return np.asarray(self.smooth**2 * pull / self.lengths)
+        return np.asarray(self.amplitude**2 * pull / self.lengths)
 
     def variance(self, points: Floats) -> Floats:
         shape = np.ones(len(points))
         if self.mirror is not None:
             gaps = self.scaled(points) * (1 - self.mirror)
             shape += self.symmetry * rbf((gaps**2).sum(axis=1))
-        return self.level**2 + self.smooth**2 * shape + self.rough**2
+        return self.bias**2 + self.amplitude**2 * shape + self.nugget**2
 
 
 def rbf(distances: Floats) -> Floats:

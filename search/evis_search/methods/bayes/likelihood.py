@@ -1,4 +1,4 @@
-"""Beliefs about a success rate, as masses on fixed bins of the latent value f, with p = Phi(f)."""
+"""The binomial likelihood of a success rate p = Phi(f), on fixed bins of the latent value f."""
 
 from functools import cache
 
@@ -55,18 +55,18 @@ def _product_table() -> Floats:
     return np.column_stack([np.interp(products, RATES, row) for row in np.eye(len(RATES))])
 
 
-class Absorbed:
-    """Normal beliefs at P points after binomial counts at T of them, by moment matching.
+class AssumedDensity:
+    """Normal marginals at P points after binomial counts at T of them, by moment matching.
 
-    Leading axes hold independent problems. Counts are absorbed in order, each through the exact
-    moments of its binned likelihood, so a surprising count may widen a belief.
+    Leading axes hold independent problems. Counts are taken in order, each through the exact
+    moments of its binned likelihood, so a surprising count may widen a marginal.
 
     Attributes:
         mean, variance: (..., P).
         log_evidence: (...) the log chance of the counts, up to a constant that they alone decide.
         directions, shrinks: (..., T, P) and (..., T). The covariance has fallen by the sum of
             ``shrink * outer(direction, direction)``.
-        last: (..., bins) the exact masses at the last point absorbed.
+        last: (..., bins) the exact masses at the last of the T points.
     """
 
     def __init__(

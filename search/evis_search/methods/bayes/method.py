@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evis_search.evidence import Ledger
+from evis_search.evidence import Evidence, Trial
 from evis_search.history import Floats, History, Mask, Outcome
-from evis_search.methods.bayes.acquisition import Lookahead, course, fresh_courses
+from evis_search.methods.bayes.acquisition import Acquisition, new_attempts, stopping_times
 from evis_search.methods.bayes.likelihood import RATES
-from evis_search.methods.bayes.stages import Outlook, TaskBelief
-from evis_search.prior import Prior
-from evis_search.steps import Proposal, Trial
+from evis_search.methods.bayes.stages import TaskModel, TaskPosterior
+from evis_search.prior import Prior, Proposal
 
 _SHORTLIST = 12
 # The best few of the shortlist stand for what could be tried later.
@@ -23,96 +22,98 @@ _TIE_BREAK = 0.15
 
 class BayesPrior(Prior):
     def __init__(self, history: History, candidates: Floats, stages: int) -> None:
-        self._belief = TaskBelief(history.executed(), candidates, stages)
-        super().__init__(candidates, self._belief.before.from_history().expected())
+        self._model = TaskModel(history.executed(), candidates, stages)
+        super().__init__(candidates, self._model.before.from_history().expected())
 
-    def discover(self, ledger: Ledger, allowed: Mask) -> Proposal:
-        return self.choose(ledger, (), allowed)
+    def discover(self, evidence: Evidence, allowed: Mask) -> Proposal:
+        return self.choose(evidence, (), allowed)
 
-    def choose(self, ledger: Ledger, qualifiable: Sequence[int], allowed: Mask) -> Proposal:
-        outlook, forgotten = self._outlook(ledger)
-        last = ledger.judged[-1] if ledger.judged else None
+    def choose(self, evidence: Evidence, qualifiable: Sequence[int], allowed: Mask) -> Proposal:
+        posterior, forgotten = self._posterior(evidence)
+        last = evidence.judged[-1] if evidence.judged else None
         current = last.candidate if last and last.candidate in qualifiable else None
         if last and current is not None and last.outcome == Outcome.SUCCESS:
-            return _proposal(ledger, current, _masses(outlook, ledger, [current])[0], "qualifying")
+            return _proposal(
+                evidence, current, _masses(posterior, evidence, [current])[0], "qualifying"
+            )
 
-        ties = np.random.default_rng(ledger.plan.seed % 2**64).random(ledger.size) - 0.5
-        outlook = outlook.nudged(_TIE_BREAK * ties)
-        promise = outlook.promise()
+        ties = np.random.default_rng(evidence.plan.seed % 2**64).random(evidence.size) - 0.5
+        posterior = posterior.jittered(_TIE_BREAK * ties)
+        score = posterior.score()
         remembered = allowed.copy()
         remembered[forgotten] = False
         pool = np.flatnonzero(remembered if remembered.any() else allowed)
-        fresh = pool[np.argsort(-promise[pool], kind="stable")[:_SHORTLIST]].tolist()
+        fresh = pool[np.argsort(-score[pool], kind="stable")[:_SHORTLIST]].tolist()
         options = [*fresh, *qualifiable]
-        masses = _masses(outlook, ledger, options)
-        best = int(_worths(ledger, masses, qualifiable).argmax())
+        masses = _masses(posterior, evidence, options)
+        best = int(_values(evidence, masses, qualifiable).argmax())
         why = "qualifying"
         if best < len(fresh):
-            why = self._belief.likeliest_account(outlook)
+            why = self._model.likeliest_component(posterior)
             why += "" if current is None else ", leaving a doubtful pose"
-        return _proposal(ledger, options[best], masses[best], why)
+        return _proposal(evidence, options[best], masses[best], why)
 
-    def committed_trials(self, ledger: Ledger, candidate: int) -> int:
+    def committed_trials(self, evidence: Evidence, candidate: int) -> int:
         """One at a time while a failure could make another candidate the better bet."""
-        others = len({*ledger.provisional, *ledger.infeasible}) < ledger.size
-        if len(ledger.qualifiable()) > 1 or (others and ledger.can_begin(ledger.left - 2)):
+        others = len({*evidence.provisional, *evidence.infeasible}) < evidence.size
+        if len(evidence.qualifiable()) > 1 or (others and evidence.can_begin(evidence.left - 2)):
             return 1
-        return super().committed_trials(ledger, candidate)
+        return super().committed_trials(evidence, candidate)
 
-    def best_guess(self, ledger: Ledger) -> int | None:
-        outlook, forgotten = self._outlook(ledger)
-        expected = outlook.expected()
+    def best_guess(self, evidence: Evidence) -> int | None:
+        posterior, forgotten = self._posterior(evidence)
+        expected = posterior.expected()
         expected[forgotten] = 0.0
-        expected[list(ledger.infeasible)] = -1.0
+        expected[list(evidence.infeasible)] = -1.0
         return int(expected.argmax()) if expected.max() >= 0 else None
 
-    def _outlook(self, ledger: Ledger) -> tuple[Outlook, list[int]]:
-        """The belief now, and the candidates tried too long ago to be in it."""
-        ran = [trial for trial in ledger.judged if trial.outcome != Outcome.INFEASIBLE]
+    def _posterior(self, evidence: Evidence) -> tuple[TaskPosterior, list[int]]:
+        """The posterior now, and the candidates tried too long ago to be in it."""
+        ran = [trial for trial in evidence.judged if trial.outcome != Outcome.INFEASIBLE]
         # One more discovery in a round is of use only if the others fail.
-        ran += [Trial(candidate, "discovery", Outcome.FAILURE) for candidate in ledger.this_round]
+        ran += [Trial(candidate, "discovery", Outcome.FAILURE) for candidate in evidence.this_round]
         if not ran:
-            return self._belief.before, []
+            return self._model.before, []
         candidates, outcomes, completed = np.array(
             [(trial.candidate, trial.outcome, trial.stages_completed) for trial in ran]
         ).T
         latest_first = list(dict.fromkeys(candidates[::-1].tolist()))
         tried = latest_first[:_LATEST][::-1]
-        return self._belief.after(tried, candidates, outcomes, completed), latest_first[_LATEST:]
+        return self._model.after(tried, candidates, outcomes, completed), latest_first[_LATEST:]
 
 
-def _masses(outlook: Outlook, ledger: Ledger, options: list[int]) -> Floats:
-    masses = outlook.masses(options)
+def _masses(posterior: TaskPosterior, evidence: Evidence, options: list[int]) -> Floats:
+    masses = posterior.masses(options)
     # A parking failure counts against that pose, and says nothing of the skill elsewhere.
-    for trial in ledger.judged:
+    for trial in evidence.judged:
         if trial.outcome == Outcome.INFEASIBLE and trial.candidate in options:
             row = masses[options.index(trial.candidate)]
             row *= (1 - RATES) / (row @ (1 - RATES))
     return masses
 
 
-def _worths(ledger: Ledger, masses: Floats, qualifiable: Sequence[int]) -> Floats:
-    """What each option is worth: first the new candidates, then those under qualification."""
+def _values(evidence: Evidence, masses: Floats, qualifiable: Sequence[int]) -> Floats:
+    """Each option's acquisition value: first the new candidates, then those under qualification."""
     fresh = len(masses) - len(qualifiable)
-    attempts = [ledger.attempt(candidate) for candidate in qualifiable]
+    attempts = [evidence.attempt(candidate) for candidate in qualifiable]
     boundary = None
-    if ledger.plan.rule:
-        boundary = (ledger.new_attempt(ledger.left - 1) if fresh else attempts[0]).boundary
-    courses = fresh_courses(boundary)
+    if evidence.plan.rule:
+        boundary = (evidence.new_attempt(evidence.left - 1) if fresh else attempts[0]).boundary
+    strategies = new_attempts(boundary)
     typical = masses[: min(fresh, _ALTERNATIVES)].mean(axis=0) if fresh else np.zeros(len(RATES))
-    lookahead = Lookahead(typical, courses, ledger.left, ledger.plan)
-    worths: Floats = np.max([masses @ lookahead.worth(each) for each in courses], axis=0)
+    acquisition = Acquisition(typical, strategies, evidence.left, evidence.plan)
+    values: Floats = np.max([masses @ acquisition.value(each) for each in strategies], axis=0)
     for row, attempt in enumerate(attempts, fresh):
-        rest = course(attempt.boundary, attempt.successes, attempt.failures)
-        worths[row] = masses[row] @ lookahead.worth(rest)
-    return worths
+        rest = stopping_times(attempt.boundary, attempt.successes, attempt.failures)
+        values[row] = masses[row] @ acquisition.value(rest)
+    return values
 
 
-def _proposal(ledger: Ledger, candidate: int, masses: Floats, why: str) -> Proposal:
-    reliable = ledger.plan.reliable
+def _proposal(evidence: Evidence, candidate: int, masses: Floats, why: str) -> Proposal:
+    reliable = evidence.plan.reliable
     return Proposal(
         candidate,
-        "qualification" if candidate in ledger.provisional else "discovery",
+        "qualification" if candidate in evidence.provisional else "discovery",
         f"{why}: P(rate >= {reliable:g}) = {masses[reliable <= RATES].sum():.2f}",
         float(masses @ RATES),
     )

@@ -1,4 +1,4 @@
-"""What is believed of the whole task, from its stages or taken as one."""
+"""The model of the whole task: a product over its stages, averaged with one of it as a whole."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,73 +6,114 @@ from functools import reduce
 
 import numpy as np
 
-from evis_search.history import Floats, History, Ints
-from evis_search.methods.bayes.counts import Stages
+from evis_search.history import Floats, History, Ints, Outcome
+from evis_search.methods.bayes.counts import Rollouts
 from evis_search.methods.bayes.likelihood import product
-from evis_search.methods.bayes.mixture import Belief, Posterior
+from evis_search.methods.bayes.mixture import Mixture, Posterior
 
-# With this many rollouts the stages are known well, and a second view is not worth its time.
-_AMPLE = 20_000
+# With this many rollouts the stages are known well, and a second model is not worth its time.
+_STAGES_ONLY_FROM = 20_000
+
+
+class StageSplit:
+    """Splits a rollout's result among the stages, each conditional on reaching it.
+
+    A failure at an unknown stage is shared out as history's known failures fall. If most of its
+    failures are at unknown stages, the task is taken as a whole.
+    """
+
+    def __init__(self, history: History, stages: int) -> None:
+        failed_at = history.stages_completed[history.outcomes == Outcome.FAILURE]
+        known = np.minimum(failed_at[failed_at >= 0], stages - 1)
+        self.count = stages if 2 * len(known) >= len(failed_at) and len(history) else 1
+        shares = np.bincount(np.minimum(known, self.count - 1), minlength=self.count) + 0.5
+        # Rows: failed at stage 0, 1, ...; succeeded; failed at an unknown stage.
+        fails = np.vstack([np.eye(self.count), np.zeros(self.count), shares / shares.sum()])
+        self._table = np.stack([1 - fails.cumsum(axis=1), fails]).transpose(2, 0, 1).round(12)
+
+    def results(self, outcomes: Ints, stages_completed: Ints) -> Floats:
+        """(stages, 2, N) each rollout's pass and fail shares at each stage."""
+        failed_at = np.maximum(np.minimum(stages_completed, self.count - 1), -1)
+        return self._table[:, :, np.where(outcomes == Outcome.SUCCESS, self.count, failed_at)]
+
+    def split(self, history: History) -> list[Rollouts]:
+        return [
+            Rollouts(history.points, history.contexts, results).select(results.any(axis=0))
+            for results in self.results(history.outcomes, history.stages_completed)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
-    """Views of the task that count equally. In each, its rate is the product of the stages'."""
+class TaskPosterior:
+    """Factorisations that count equally. In each, the task's rate is the product of its stages'."""
 
-    views: list[list[Posterior]]
+    factorisations: list[list[Posterior]]
 
     def expected(self) -> Floats:
-        return _mean([[stage.expected() for stage in view] for view in self.views])
+        return _mean([[stage.expected() for stage in factors] for factors in self.factorisations])
 
-    def promise(self) -> Floats:
-        return _mean([[stage.promise() for stage in view] for view in self.views])
+    def score(self) -> Floats:
+        return _mean([[stage.score() for stage in factors] for factors in self.factorisations])
 
     def masses(self, candidates: list[int]) -> Floats:
-        """(candidates, bins) the belief about each one's whole-task success rate."""
-        return _mean([[stage.masses(candidates) for stage in view] for view in self.views], product)
+        """(candidates, bins) the posterior of each one's whole-task success rate."""
+        return _mean(
+            [[stage.masses(candidates) for stage in factors] for factors in self.factorisations],
+            product,
+        )
 
-    def from_history(self) -> "Outlook":
-        return Outlook([[stage.from_history() for stage in view] for view in self.views])
+    def from_history(self) -> "TaskPosterior":
+        return TaskPosterior(
+            [[stage.from_history() for stage in factors] for factors in self.factorisations]
+        )
 
-    def nudged(self, nudge: Floats) -> "Outlook":
-        return Outlook([[stage.nudged(nudge) for stage in view] for view in self.views])
+    def jittered(self, jitter: Floats) -> "TaskPosterior":
+        return TaskPosterior(
+            [[stage.jittered(jitter) for stage in factors] for factors in self.factorisations]
+        )
 
 
 def _mean(
-    views: list[list[Floats]], times: Callable[[Floats, Floats], Floats] = np.multiply
+    factorisations: list[list[Floats]], times: Callable[[Floats, Floats], Floats] = np.multiply
 ) -> Floats:
-    return np.asarray(sum(reduce(times, view) for view in views) / len(views))
+    return np.asarray(
+        sum(reduce(times, factors) for factors in factorisations) / len(factorisations)
+    )
 
 
-class TaskBelief:
-    """A belief for each stage, and for a sequence another for the task as a whole.
+class TaskModel:
+    """A mixture for each stage, and for a sequence another for the task as a whole.
 
     Stages learn from near misses, but their errors multiply.
     """
 
     def __init__(self, history: History, candidates: Floats, stages: int) -> None:
-        self._splits = [Stages(history, stages)]
-        if self._splits[0].count > 1 and len(history) < _AMPLE:
-            self._splits.append(Stages(history, 1))
-        self._beliefs = [
+        self._splits = [StageSplit(history, stages)]
+        if self._splits[0].count > 1 and len(history) < _STAGES_ONLY_FROM:
+            self._splits.append(StageSplit(history, 1))
+        self._mixtures = [
             [
-                Belief(rollouts, history.features, history.target, candidates, split.count)
+                Mixture(rollouts, history.features, history.target, candidates, split.count)
                 for rollouts in split.split(history)
             ]
             for split in self._splits
         ]
-        self.before = Outlook([[belief.before for belief in view] for view in self._beliefs])
+        self.before = TaskPosterior(
+            [[mixture.before for mixture in factors] for factors in self._mixtures]
+        )
 
-    def after(self, tried: list[int], candidates: Ints, outcomes: Ints, completed: Ints) -> Outlook:
+    def after(
+        self, tried: list[int], candidates: Ints, outcomes: Ints, completed: Ints
+    ) -> TaskPosterior:
         """Given those of the search's rollouts that ran at the ``tried`` candidates."""
         ran_at = candidates[:, None] == tried
-        views = []
-        for split, beliefs in zip(self._splits, self._beliefs, strict=True):
+        factorisations = []
+        for split, mixtures in zip(self._splits, self._mixtures, strict=True):
             results = split.results(outcomes, completed) @ ran_at
-            stages = zip(beliefs, results, strict=True)
-            views.append([belief.after(tried, own) for belief, own in stages])
-        return Outlook(views)
+            stages = zip(mixtures, results, strict=True)
+            factorisations.append([mixture.after(tried, own) for mixture, own in stages])
+        return TaskPosterior(factorisations)
 
-    def likeliest_account(self, outlook: Outlook) -> str:
-        """The name of the member that best explains the task as a whole."""
-        return self._beliefs[-1][0].names[int(outlook.views[-1][0].weights.argmax())]
+    def likeliest_component(self, posterior: TaskPosterior) -> str:
+        """The name of the component that best explains the task as a whole."""
+        return self._mixtures[-1][0].names[int(posterior.factorisations[-1][0].weights.argmax())]

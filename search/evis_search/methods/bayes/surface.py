@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from evis_search.history import Floats
-from evis_search.memo import Memo
-from evis_search.methods.bayes.ep import Propagation, Regression
+from evis_search.methods.bayes.counts import content_key
+from evis_search.methods.bayes.ep import ExpectationPropagation, Regression
 from evis_search.methods.bayes.kernel import Kernel
 
 _BLOCK = 512
-_memo: Memo["FittedSurface"] = Memo(4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class FittedSurface(Surface):
         """With (2, S) more counts, at a cost that depends on these far more than on the first."""
         mean, factor = self.regression.predict(self.kernel(sites, self.sites))
         covariance = self.kernel(sites, sites) - factor @ factor.T
-        regression = Propagation(counts, mean).converge(covariance)
+        regression = ExpectationPropagation(counts, mean).converge(covariance)
         shared = factor.T.astype(np.float32)
 
         def cross(block: slice) -> Floats:
@@ -70,16 +71,13 @@ def _blocks(size: int) -> list[slice]:
     return [slice(start, start + _BLOCK) for start in range(0, size, _BLOCK)]
 
 
+@cached(LRUCache(4), lambda kernel, *arrays: content_key(kernel.parameters(), *arrays), Lock())
 def fit_surface(kernel: Kernel, sites: Floats, counts: Floats, points: Floats) -> FittedSurface:
     """The posterior given (2, S) passes and failures. Equal arguments share one result."""
-
-    def compute() -> FittedSurface:
-        regression = Propagation(counts).converge(kernel(sites, sites))
-        slopes = np.vstack(
-            [kernel.slopes(points[at], sites, regression.weights) for at in _blocks(len(points))]
-        )
-        prior = Surface(kernel, points, slopes, np.zeros(len(points)), kernel.variance(points), ())
-        moments = prior.given(regression, lambda block: kernel(points[block], sites))
-        return FittedSurface(kernel, points, slopes, *moments, sites, regression)
-
-    return _memo.get(compute, kernel.parameters(), sites, counts, points)
+    regression = ExpectationPropagation(counts).converge(kernel(sites, sites))
+    slopes = np.vstack(
+        [kernel.slopes(points[at], sites, regression.weights) for at in _blocks(len(points))]
+    )
+    prior = Surface(kernel, points, slopes, np.zeros(len(points)), kernel.variance(points), ())
+    moments = prior.given(regression, lambda block: kernel(points[block], sites))
+    return FittedSurface(kernel, points, slopes, *moments, sites, regression)

@@ -1,4 +1,4 @@
-"""Learns how far a context strays from the others, by predicting each from the rest."""
+"""Learns how far a context deviates from the others, by predicting each from the rest."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,18 +7,19 @@ from functools import partial
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from evis_search.history import Floats, Ints, feature_distances
+from evis_search.features import feature_distances
+from evis_search.history import Floats, Ints
 from evis_search.methods.bayes.counts import Counts
-from evis_search.methods.bayes.ep import Propagation
+from evis_search.methods.bayes.ep import ExpectationPropagation
 from evis_search.methods.bayes.kernel import Kernel, rbf, spike
-from evis_search.methods.bayes.likelihood import Absorbed, likelihood
+from evis_search.methods.bayes.likelihood import AssumedDensity, likelihood
 from evis_search.methods.sites import squared_distances
 
 _HELD_OUT = 16
 # A held-out context is scored where the others expect most success, as a search would be.
 _CELLS = 24
 _DRAWS = 32
-# A log-normal prior on a deviation's level, smooth and rough parts, its length as a multiple of
+# A log-normal prior on a deviation's bias, amplitude and nugget, its length as a multiple of
 # the surface's, and the drift.
 _USUAL = np.array([0.35, 0.4, 0.22, 1.0, 0.045])
 _PRIOR_WIDTH = np.array([0.8, 0.8, 0.8, 0.5, 0.6])
@@ -43,12 +44,12 @@ class Transfer:
 
 
 def learn_transfer(
-    kernel: Kernel, counts: Counts, propagation: Propagation, features: Floats
+    kernel: Kernel, counts: Counts, ep: ExpectationPropagation, features: Floats
 ) -> Transfer:
     """``features`` (C, F) are standardised, with a row for each context in ``counts``."""
     if len(features) < 2:
         return _transfer(kernel, _USUAL)
-    validation = _Validation(kernel, counts, propagation)
+    validation = _Validation(kernel, counts, ep)
     pooled = validation.predict(lambda _: np.ones(len(features)))
     # Two rounds of importance sampling, the second narrowed about the first's posterior mean.
     centre = np.zeros(len(_USUAL))
@@ -85,8 +86,8 @@ def similarity(features: Floats, context: int) -> Floats:
 
 
 def _transfer(kernel: Kernel, scales: Floats) -> Transfer:
-    level, smooth, rough, stretch, drift = scales
-    return Transfer(Kernel(kernel.lengths * stretch, level, smooth, rough), drift)
+    bias, amplitude, nugget, stretch, drift = scales
+    return Transfer(Kernel(kernel.lengths * stretch, bias, amplitude, nugget), drift)
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +102,8 @@ class _Prediction:
 class _Validation:
     """Held-out contexts, each with up to ``_CELLS`` cells, padded with empty ones."""
 
-    def __init__(self, kernel: Kernel, counts: Counts, propagation: Propagation) -> None:
-        self._kernel, self._counts, self._propagation = kernel, counts, propagation
+    def __init__(self, kernel: Kernel, counts: Counts, ep: ExpectationPropagation) -> None:
+        self._kernel, self._counts, self._ep = kernel, counts, ep
         self._covariance = kernel(counts.sites, counts.sites)
         self._scaled = kernel.scaled(counts.sites)
         self.contexts = np.argsort(-np.bincount(counts.context), kind="stable")[:_HELD_OUT]
@@ -118,11 +119,11 @@ class _Validation:
         for context in self.contexts.tolist():
             own = counts.context == context
             others = counts.by_site(counts.weight * weights(context)[counts.context] * ~own)
-            regression = self._propagation.regress(self._covariance, others)
+            regression = self._ep.regress(self._covariance, others)
             if context not in self._cells:
                 cells = np.flatnonzero(own)
-                promise = self._covariance[counts.site[cells]] @ regression.weights
-                self._cells[context] = cells[np.argsort(-promise)[: self._size]]
+                score = self._covariance[counts.site[cells]] @ regression.weights
+                self._cells[context] = cells[np.argsort(-score)[: self._size]]
             sites = self._sites(context)
             mean, explained = regression.predict(self._covariance[sites])
             means.append(mean)
@@ -143,11 +144,13 @@ class _Validation:
             results[:, row, : len(cells)] = self._counts.results[:, cells]
             points = self._scaled[self._sites(context)]
             distances.append(squared_distances(points, points))
-        level, smooth, rough, stretch, drift = (scales**2).T[:, :, None, None, None]
+        bias, amplitude, nugget, stretch, drift = (scales**2).T[:, :, None, None, None]
         gaps = np.array(distances) / stretch
-        gain = 1 + level + smooth + rough
+        gain = 1 + bias + amplitude + nugget
         covariance = gain * prediction.covariance + drift * prediction.moved
-        covariance += level + smooth * rbf(gaps) + rough * spike(gaps)
+        covariance += bias + amplitude * rbf(gaps) + nugget * spike(gaps)
         mean = np.sqrt(gain[..., 0]) * prediction.mean
-        absorbed = Absorbed(mean, mean, covariance, list(range(self._size)), likelihood(*results))
-        return np.asarray(absorbed.log_evidence.sum(axis=1))
+        filtered = AssumedDensity(
+            mean, mean, covariance, list(range(self._size)), likelihood(*results)
+        )
+        return np.asarray(filtered.log_evidence.sum(axis=1))

@@ -1,4 +1,4 @@
-"""Kernel-smoothed predictors of success, and the order in which their favourites are tried."""
+"""Kernel-smoothed predictors of success, and the order in which their best candidates are tried."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from itertools import cycle
 
 import numpy as np
 
-from evis_search.history import Floats, History, Ints, Mask, Outcome, feature_distances, standardise
+from evis_search.features import feature_distances, standardise
+from evis_search.history import Floats, History, Ints, Mask, Outcome
 from evis_search.methods.sites import group_into_sites, squared_distances
 
 _POOLED, _RETRIEVED, _SPECIFIC = "pooled", "retrieval-weighted", "context-specific"
@@ -21,7 +22,7 @@ _SHRINKAGE = 1.0
 
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
-    """One view of where the skill works.
+    """One prediction of where the skill works.
 
     Attributes:
         name: The predictor and its signal.
@@ -36,7 +37,7 @@ class Hypothesis:
 class Hypotheses:
     """Every hypothesis that history supports, the pooled whole-task one first."""
 
-    members: Sequence[Hypothesis]
+    kinds: Sequence[Hypothesis]
     bandwidth: float
     expected: Floats | None
 
@@ -56,10 +57,10 @@ def interleave(hypotheses: Sequence[Hypothesis]) -> list[tuple[int, str]]:
         return []
     taken: dict[int, str] = {}
 
-    def favourites(scores: Floats) -> Iterator[int]:
+    def ranking(scores: Floats) -> Iterator[int]:
         yield from (k for k in np.argsort(-scores, kind="stable").tolist() if k not in taken)
 
-    turns = cycle([(h.name, cycle([favourites(row) for row in h.scores])) for h in hypotheses])
+    turns = cycle([(h.name, cycle([ranking(row) for row in h.scores])) for h in hypotheses])
     while len(taken) < hypotheses[0].scores.shape[1]:
         name, predictors = next(turns)
         taken[next(next(predictors))] = name
@@ -88,16 +89,16 @@ def fit_hypotheses(history: History, candidates: Floats, stages: int) -> Hypothe
     wider = bandwidth * counts.contexts ** (1 / (4 + candidates.shape[1]))
     kernels[_SPECIFIC] = np.exp(-0.5 * distances / wider**2)
 
-    members = []
+    hypotheses = []
     for signal, (yes, of) in signals.items():
         for kind, kernel in kernels.items():
-            # With no success there is no favourite, unless it is wherever nothing has failed.
+            # With no success there is no best candidate, unless it is wherever nothing has failed.
             informed = (yes if yes[_POOLED].any() else of)[kind].any(axis=1)
             if informed.any():
                 scores = _smooth(yes[kind][informed], of[kind][informed], kernel)
                 label = f"{kind}, {signal}" if stages > 1 else kind
-                members.append(Hypothesis(f"history: {label}", scores))
-    return Hypotheses(members, bandwidth, members[0].scores[0])
+                hypotheses.append(Hypothesis(f"history: {label}", scores))
+    return Hypotheses(hypotheses, bandwidth, hypotheses[0].scores[0])
 
 
 class _Counter:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evis_search.evidence import Ledger
+from evis_search.evidence import Evidence
 from evis_search.history import Floats
 from evis_search.methods.sites import squared_distances
 
@@ -26,31 +26,31 @@ class Ranks:
     bandwidth: float
 
 
-def revisit(ranks: Ranks, ledger: Ledger) -> Floats | None:
+def revisit(ranks: Ranks, evidence: Evidence) -> Floats | None:
     return ranks.mean if np.ptp(ranks.mean) > 0 else None
 
 
-def disagreement(ranks: Ranks, ledger: Ledger) -> Floats | None:
+def disagreement(ranks: Ranks, evidence: Evidence) -> Floats | None:
     return ranks.spread * (ranks.mean + _EPSILON) if ranks.spread.any() else None
 
 
-def coverage(ranks: Ranks, ledger: Ledger) -> Floats | None:
-    if not ledger.discoveries:
+def coverage(ranks: Ranks, evidence: Evidence) -> Floats | None:
+    if not evidence.discoveries:
         return None
-    tried = ranks.candidates[ledger.discoveries[-_LATEST:]]
+    tried = ranks.candidates[evidence.discoveries[-_LATEST:]]
     return np.asarray(squared_distances(tried, ranks.candidates).min(axis=0))
 
 
-def neighbour(ranks: Ranks, ledger: Ledger) -> Floats | None:
-    if not ledger.provisional:
+def neighbour(ranks: Ranks, evidence: Evidence) -> Floats | None:
+    if not evidence.provisional:
         return None
-    successes = ranks.candidates[ledger.provisional[-_LATEST:]]
+    successes = ranks.candidates[evidence.provisional[-_LATEST:]]
     return np.asarray(-squared_distances(successes, ranks.candidates).min(axis=0))
 
 
-def correction(ranks: Ranks, ledger: Ledger) -> Floats | None:
+def correction(ranks: Ranks, evidence: Evidence) -> Floats | None:
     """The pooled rank plus a kernel ridge regression of the target's residuals from it."""
-    tallies = dict(list(ledger.tallies().items())[-_LATEST:])
+    tallies = dict(list(evidence.tallies().items())[-_LATEST:])
     if not tallies:
         return None
     tried = list(tallies)
@@ -62,7 +62,7 @@ def correction(ranks: Ranks, ledger: Ledger) -> Floats | None:
     return np.asarray(ranks.pooled + np.linalg.solve(gram, residuals) @ kernel)
 
 
-OPERATORS: tuple[tuple[str, Callable[[Ranks, Ledger], Floats | None]], ...] = (
+OPERATORS: tuple[tuple[str, Callable[[Ranks, Evidence], Floats | None]], ...] = (
     ("target correction", correction),
     ("neighbour of a success", neighbour),
     ("historical ranks", revisit),

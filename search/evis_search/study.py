@@ -1,0 +1,129 @@
+"""One search in the user's own names and units. Notebooks, the service and benchmarks use it."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from evis_search.errors import SearchError
+from evis_search.evidence import Trial
+from evis_search.features import Features
+from evis_search.history import Outcome
+from evis_search.history import stages_completed as checked_stages
+from evis_search.methods import DEFAULT_METHOD, Method, fit
+from evis_search.prior import Proposal
+from evis_search.qualification import MofN, Plan, Rule, default_budget, rule_of
+from evis_search.records import outcome_code, read_history
+from evis_search.space import Space
+from evis_search.steps import Abstained, Accepted, next_step
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suggestion(Proposal):
+    """A rollout to run from ``configuration``. Its ``number`` counts from 0 in the order issued."""
+
+    number: int
+    configuration: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a study ended. Only an accepted one has a configuration and evidence."""
+
+    status: Literal["accepted", "abstained"]
+    configuration: dict[str, float] | None = None
+    evidence: Accepted | None = None
+    reason: str | None = None
+    unqualified_best_guess: dict[str, float] | None = None
+
+
+class Study:
+    """Fits ``method`` to history. Then `ask` for rollouts and `tell` how each ended.
+
+    Args:
+        space: A task's `space`, or a `Space` that also has its candidates.
+        history: Records or a data frame, with `context`, `outcome` or `success`, either a column
+            for each dimension or `configuration`, and optionally `stages_completed`.
+        context: The one to search. It may have rollouts in history.
+        features: Each context's numbers by name, for finding similar contexts.
+        stages: The task's stages, or how many there are.
+    """
+
+    def __init__(
+        self,
+        space: Space | Iterable[Any],
+        history: Any = (),
+        *,
+        context: object = None,
+        features: Features | None = None,
+        stages: int | Sequence[str] = 1,
+        method: str | Method = DEFAULT_METHOD,
+        budget: int | None = None,
+        qualification: Rule | Mapping[str, Any] | None = MofN(5, 6),  # noqa: B008 (frozen)
+        parallelism: int = 1,
+        seed: int = 0,
+    ) -> None:
+        rule = qualification if isinstance(qualification, Rule) else rule_of(qualification)
+        budget = default_budget(rule) if budget is None else budget
+        self._begin(Plan(str(method), budget, rule, parallelism, seed), ())
+        self.space = space if isinstance(space, Space) else Space(space)
+        self.stages = stages if isinstance(stages, int) else len(stages)
+        if self.stages < 1:
+            raise SearchError("A task has at least one stage.")
+        past = read_history(history, self.space, str(context), features or {})
+        self.prior = fit(method, past, self.space.scaled(self.space.candidates), self.stages)
+
+    def restarted(self, plan: Plan, trials: Iterable[Trial] = ()) -> Self:
+        """Another study that shares this one's fit, and has issued ``trials`` under ``plan``."""
+        other = copy(self)
+        other._begin(plan, trials)
+        return other
+
+    def ask(self) -> Suggestion | None:
+        """The next rollout. None once there is a `result`, or while it waits to be told."""
+        self._step()
+        return self._unasked.popleft() if self._unasked and not self._verdict else None
+
+    def tell(self, trial: Suggestion, outcome: object, stages_completed: int | None = None) -> None:
+        """Record how a rollout ended: True, False, "success", "failure" or "infeasible"."""
+        number, code = trial.number, outcome_code(outcome)
+        if code < 0:
+            raise SearchError(
+                f"{outcome!r} is not True, False, 'success', 'failure' or 'infeasible'. "
+                "After an error, run the same trial again."
+            )
+        if self.trials[number : number + 1] != [Trial(trial.candidate, trial.purpose, None)]:
+            raise SearchError(f"Trial {number} has been told already, or is another study's.")
+        try:
+            completed = checked_stages(Outcome(code).name.lower(), stages_completed, self.stages)
+        except SearchError as error:
+            raise SearchError(f"Trial {number} {error}.") from None
+        ending = Outcome(code), -1 if completed is None else completed
+        self.trials[number] = Trial(trial.candidate, trial.purpose, *ending)
+        self._is_current = False
+
+    @property
+    def result(self) -> Result | None:
+        """None until the study has accepted a configuration or abstained."""
+        self._step()
+        verdict, named = self._verdict, self.space.configuration
+        if isinstance(verdict, Abstained):
+            guess = None if verdict.best_guess is None else named(verdict.best_guess)
+            return Result("abstained", reason=verdict.reason, unqualified_best_guess=guess)
+        return Result("accepted", named(verdict.candidate), verdict) if verdict else None
+
+    def _begin(self, plan: Plan, trials: Iterable[Trial]) -> None:
+        self.plan, self.trials, self._is_current = plan, list(trials), False
+        self._unasked: deque[Suggestion] = deque()
+        self._verdict: Accepted | Abstained | None = None
+
+    def _step(self) -> None:
+        if self._is_current:
+            return
+        step = next_step(self.prior, self.plan, self.trials)
+        self._verdict, self._is_current = step.verdict, True
+        for number, proposal in enumerate(step.issue, len(self.trials)):
+            start = self.space.configuration(proposal.candidate)
+            self._unasked.append(Suggestion(**vars(proposal), number=number, configuration=start))
+            self.trials.append(Trial(proposal.candidate, proposal.purpose, None))
