@@ -20,8 +20,8 @@ from evis.models.costs import (
     TaskCoverage,
 )
 from evis_service import catalog
-from evis_service.routes.parameters import Limit
-from evis_service.state import CurrentService
+from evis_service.api.routes.parameters import Limit
+from evis_service.api.service import CurrentService
 from evis_storage import cost_sums, costs
 from evis_storage.database import Record
 

@@ -14,9 +14,9 @@ from threadpoolctl import threadpool_limits
 import evis_migrations
 from evis.errors import EvisError
 from evis_search import sobol_points
-from evis_service.app import create_app
+from evis_service.api.app import create_app
+from evis_service.api.service import Service
 from evis_service.settings import Settings
-from evis_service.state import Service
 
 _OPEN_FILES = 8192
 _SHUTDOWN_SECONDS = 30

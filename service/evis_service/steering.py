@@ -3,7 +3,7 @@
 from sqlalchemy import Connection
 
 from evis_service import clock, refusals
-from evis_service.progress import Progress
+from evis_service.searches.state import Progress
 from evis_storage import searches, tasks
 from evis_storage.database import Record
 
@@ -32,5 +32,5 @@ def resume(connection: Connection, search: Record) -> None:
         )
     searches.forgive_setbacks(connection, search.id)
     progress.set(status="running", reason=None)
-    progress.announce_work()
+    progress.notify_workers()
     progress.save()

@@ -14,7 +14,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Row, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
-from evis_storage import announcements
+from evis_storage import notifications
 
 Record = Row[*tuple[Any, ...]]
 
@@ -74,7 +74,7 @@ class Database:
                 else {"connect_timeout": 5, "tcp_user_timeout": 30_000}
             ),
         )
-        self.on_announcement: Callable[[str], None] = lambda topic: None
+        self.on_notification: Callable[[str], None] = lambda topic: None
         # SQLite's own lock keeps writers apart, but they wait for it by sleeping. This queues them.
         self._turn: AbstractContextManager[Any] = nullcontext()
         if self.is_sqlite:
@@ -103,12 +103,12 @@ class Database:
         It runs ``on`` a connection from `read` if given one, to see its temporary tables.
         """
         with nullcontext(on) if on else self.engine.connect() as connection, self._turn:
-            topics = announcements.begin(connection)
+            topics = notifications.begin(connection)
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN")
             try:
                 yield connection
                 if topics and not self.is_sqlite:
-                    announcements.broadcast(connection, topics)
+                    notifications.broadcast(connection, topics)
                 connection.commit()
             except BaseException:
                 connection.rollback()
@@ -117,7 +117,7 @@ class Database:
                     connection.connection.rollback()
                 raise
         for topic in topics:
-            self.on_announcement(topic)
+            self.on_notification(topic)
 
     def close(self) -> None:
         self.engine.dispose()

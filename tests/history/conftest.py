@@ -1,6 +1,6 @@
 import pytest
 
-from evis_service.history_files import conversion, importing
+from evis_service.history.imports import conversion, importing
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from evis.limits import MEBIBYTE
 from evis.models.imports import ImportOptions
 from evis.tables import TableError
 from evis_cli.main import main
-from evis_service.history_files import isolation
-from evis_service.history_files.conversion import Job
+from evis_service.history.imports import isolation
+from evis_service.history.imports.conversion import Job
 from support.history import DRAWER, LOG, ROLLOUTS, saved, stored
 
 
@@ -89,7 +89,8 @@ def test_a_plain_body_and_a_form_are_both_taken(sqlite_client):
 
 @pytest.mark.usefixtures("_in_process")
 def test_two_services_given_one_file_at_once_store_it_once(client, database_url, tmp_path):
-    from evis_service.history_files import importing, uploads
+    from evis_service.api import uploads
+    from evis_service.history.imports import importing
     from evis_storage.database import Database
 
     client.put_task("drawer", DRAWER)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from evis import Refused
-from evis_service.history_files import repeats
+from evis_service.history.imports import duplicates as repeats
 from support.history import DRAWER, HEADER, LOG, converted, saved, stored
 
 pytestmark = pytest.mark.usefixtures("_in_process")

@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import select
 
 from evis import Client, Refused, Report, Unavailable, credentials, limits
-from evis_service import access
+from evis_service import tokens as access
 from evis_storage import schema
 from evis_storage.database import Database
 from support.kitchens import call, define, register

@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from evis import ContextSpec, LeaseLost, NotFound, Provenance, Refused, Report, Timings
-from evis_service import clock, setbacks
+from evis_service import clock
+from evis_service.queue import retries as setbacks
 from evis_storage.database import Database
 from support.kitchens import call, define, lease_all, register, work
 

@@ -10,7 +10,7 @@ import pytest
 
 import evis_migrations
 from evis import Client
-from evis_service import setbacks
+from evis_service.queue import retries as setbacks
 from evis_storage.database import Database
 from support.kitchens import work
 from support.releases import RELEASED, VIDEO, contents

@@ -4,7 +4,7 @@ import json
 
 from evis import TaskSpec
 from evis.models.imports import ImportOptions
-from evis_service.history_files.conversion import Job, as_stored, convert
+from evis_service.history.imports.conversion import Job, as_stored, convert
 
 SPACE = [
     {"name": "x", "low": -0.7, "high": 0.7, "unit": "m"},

@@ -26,7 +26,8 @@ def serve(host: str, port: int, database_url: str, lease_seconds: float, log_lev
     this user's other evis commands find it.
     """
     from evis_cli import databases
-    from evis_service import access, logs
+    from evis_service import logs
+    from evis_service import tokens as access
     from evis_service.server import Server
     from evis_service.settings import Settings
 

@@ -1,0 +1,89 @@
+"""The gate that every request passes before its body is read: token, role and size."""
+
+import logging
+import re
+import secrets
+import time
+
+from fastapi import Response
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from evis import limits
+from evis_service import tokens as access
+from evis_service.api.errors import outage, problem
+from evis_service.api.service import Service
+from evis_storage.database import OUTAGES
+
+_LARGE_BODIES = {
+    re.compile(r"PUT /v1/leases/[^/]+/video"): limits.VIDEO_BYTES,
+    re.compile(r"POST /v1/imports"): limits.IMPORT_BYTES,
+}
+_LONGEST_PATH = 2000
+_ALWAYS = [(b"x-content-type-options", b"nosniff")]
+
+log = logging.getLogger(__name__)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app = app
+        self._service = service
+        self._admin_token = service.settings.admin_token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started = time.perf_counter()
+
+        async def noting(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_ALWAYS]
+                self._note(scope, message["status"], time.perf_counter() - started)
+            await send(message)
+
+        call = f"{scope['method']} {scope['path']}"
+        headers = dict(scope["headers"])
+        limit = next(
+            (size for pattern, size in _LARGE_BODIES.items() if pattern.fullmatch(call)),
+            limits.BODY_BYTES,
+        )
+        refusal = await self._check_access(scope, call, headers.get(b"authorization", b""))
+        if refusal is None and len(call) > _LONGEST_PATH:
+            refusal = problem(414, f"The path is over the limit of {_LONGEST_PATH} characters.")
+        if refusal is None and int(headers.get(b"content-length", 0)) > limit:
+            refusal = problem(413, f"The body is over the limit of {limit // limits.MEBIBYTE} MiB.")
+        # A body sent in chunks states no length, so the middleware counts it as it comes.
+        await (refusal or RequestBodyLimitMiddleware(self._app, limit))(scope, receive, noting)
+
+    async def _check_access(self, scope: Scope, call: str, header: bytes) -> Response | None:
+        if access.PUBLIC.fullmatch(call):
+            return None
+        scheme, _, token = header.partition(b" ")
+        caller: access.Caller | None = None
+        if scheme.lower() == b"bearer" and secrets.compare_digest(token, self._admin_token):
+            caller = access.Caller("admin", None)
+        elif scheme.lower() == b"bearer":
+            try:
+                caller = await self._service.reading(access.look_up, self._service.database, token)
+            except OUTAGES as error:
+                return outage(error)
+        if caller is None:
+            cause = "The token is not valid" if header else "No token was sent"
+            remedy = "Set EVIS_TOKEN, or send Authorization: Bearer TOKEN."
+            return problem(401, f"{cause}. {remedy}", {"WWW-Authenticate": "Bearer"})
+        if not access.PERMITTED[caller.role].fullmatch(call):
+            return problem(403, f"A {caller.role} token may not make this call.")
+        scope["evis.caller"] = caller
+        return None
+
+    def _note(self, scope: Scope, status: int, seconds: float) -> None:
+        # The route's template, never the path or query: they are the caller's text.
+        route = f"{scope['method']} {scope['route'].path}" if "route" in scope else "unrouted"
+        self._service.metrics.observe(route, status, seconds)
+        log.log(
+            logging.INFO if status >= 400 else logging.DEBUG,
+            route,
+            extra={"action": "request", "status": status, "seconds": round(seconds, 4)},
+        )

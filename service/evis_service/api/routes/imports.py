@@ -1,0 +1,164 @@
+"""The routes of import and export. They load polars on first use, so the service starts sooner."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from evis import limits
+from evis.models.base import Name, Page
+from evis.models.imports import ExportFormat, Import, ImportOptions, ImportReport
+from evis_service import catalog
+from evis_service.api import uploads
+from evis_service.api.routes.parameters import Cursor, Limit, RowId, next_cursor
+from evis_service.api.service import CurrentService, Lane
+from evis_service.history.imports import undoing
+from evis_storage import imports
+
+router = APIRouter(prefix="/v1", tags=["history"])
+
+# One of each at a time, which bounds the memory that they take together.
+_importing = Lane("importing", 1)
+_exporting = Lane("exporting", 1)
+
+_MEDIA_TYPES = {
+    "csv": "text/csv",
+    "tsv": "text/tab-separated-values",
+    "jsonl": "application/jsonl",
+    "parquet": "application/vnd.apache.parquet",
+}
+_A_FILE: dict[int | str, dict[str, Any]] = {
+    200: {"content": {t: {} for t in _MEDIA_TYPES.values()}}
+}
+_BINARY = {"type": "string", "format": "binary"}
+_FORM = {
+    "type": "object",
+    "required": ["file"],
+    "properties": dict.fromkeys(uploads.PARTS, _BINARY),
+}
+_UPLOAD = {
+    "required": True,
+    "content": {
+        "application/octet-stream": {"schema": _BINARY},
+        "multipart/form-data": {"schema": _FORM},
+    },
+}
+
+Contexts = Annotated[list[Name], Query(max_length=1000, description="All when left out.")]
+
+
+@router.post(
+    "/imports",
+    status_code=201,
+    response_model=ImportReport,
+    responses={
+        200: {
+            "model": ImportReport,
+            "description": "Nothing was stored, or `progress` was asked for.",
+            "content": {"application/jsonl": {}},
+        }
+    },
+    openapi_extra={"requestBody": _UPLOAD},
+)
+async def import_file(
+    service: CurrentService, request: Request, options: Annotated[ImportOptions, Query()]
+) -> Response:
+    """Import a CSV, TSV, JSON Lines or Parquet file: all of it, or nothing.
+
+    The body is the file, or a form with `file` and optionally the tables `poses` and `contexts`.
+    """
+    upload = await uploads.receive(request)
+
+    def run(tell: uploads.Tell) -> ImportReport:
+        try:
+            from evis_service.history.imports import importing
+
+            return importing.import_file(service.database, upload, options, tell)
+        finally:
+            shutil.rmtree(upload.folder)
+
+    if options.progress:
+        lines = uploads.narrate(lambda tell: _importing(run, tell))
+        return StreamingResponse(lines, media_type="application/jsonl")
+    report = await _importing(run, lambda progress: None)
+    status = 200 if report.id is None else 201
+    return Response(report.model_dump_json(), status, media_type="application/json")
+
+
+@router.get("/imports")
+def list_imports(
+    service: CurrentService, task: Name | None = None, cursor: Cursor = 0, limit: Limit = 1000
+) -> Page[Import]:
+    """Imports, oldest first."""
+    with service.database.read() as connection:
+        task_id = None if task is None else catalog.find_task(connection, task).id
+        rows = imports.page(connection, task_id, cursor, limit + 1)
+    return Page[Import](items=list(map(undoing.show, rows[:limit])), next=next_cursor(rows, limit))
+
+
+@router.get("/imports/{import_id:int}")
+def get_import(service: CurrentService, import_id: RowId) -> Import:
+    with service.database.read() as connection:
+        return undoing.show(undoing.find(connection, import_id))
+
+
+@router.delete("/imports/{import_id:int}")
+def undo_import(service: CurrentService, import_id: RowId) -> Import:
+    """Remove the rollouts that an import stored."""
+    return undoing.undo(service.database, import_id)
+
+
+@router.get("/export", response_class=Response, responses=_A_FILE)
+async def export_rollouts(
+    service: CurrentService,
+    task: Name,
+    format: ExportFormat = "csv",
+    context: Contexts = [],  # noqa: B006
+    bare: bool = False,
+) -> Response:
+    """A task's rollouts. `bare` keeps only context, dimensions, outcome and stages_completed."""
+
+    def write(file: Path) -> None:
+        from evis_service.history import exporting
+
+        exporting.export_rollouts(service, task, context, file, format, bare=bare)
+
+    return await _exporting(_download, f"rollouts.{format}", write)
+
+
+@router.get("/export/contexts", response_class=Response, responses=_A_FILE)
+async def export_contexts(
+    service: CurrentService,
+    task: Name,
+    format: ExportFormat = "csv",
+    context: Contexts = [],  # noqa: B006
+) -> Response:
+    """The attributes and features of the contexts in which a task has run."""
+
+    def write(file: Path) -> None:
+        from evis_service.history import exporting
+
+        exporting.export_contexts(service, task, context, file, format)
+
+    return await _exporting(_download, f"contexts.{format}", write)
+
+
+def _download(name: str, write: Callable[[Path], None]) -> Response:
+    """The file is whole before its first byte is sent, so a fault cannot pass for its end."""
+    with tempfile.TemporaryDirectory(prefix="evis-export-", ignore_cleanup_errors=True) as folder:
+        file = Path(folder, name)
+        write(file)
+        size = file.stat().st_size
+        # Open, it outlives its folder, and it is gone once closed however the download ends.
+        stream = file.open("rb")
+
+    def chunks() -> Iterator[bytes]:
+        with stream:
+            yield from iter(lambda: stream.read(limits.MEBIBYTE), b"")
+
+    headers = {"Content-Length": str(size), "Content-Disposition": f"attachment; filename={name}"}
+    return StreamingResponse(chunks(), headers=headers, media_type=_MEDIA_TYPES[file.suffix[1:]])

@@ -1,0 +1,59 @@
+"""Health, metrics and tokens."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from evis.models.base import Name, Page, Reply
+from evis.models.tokens import NewToken, Token, TokenRequest
+from evis_service import tokens as access
+from evis_service.api.service import CurrentService
+from evis_storage import leases, searches, tasks, tokens
+
+router = APIRouter(tags=["operations"])
+
+
+class Health(Reply):
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/healthz", openapi_extra={"security": []})
+async def health(
+    service: CurrentService,
+    ready: Annotated[bool, Query(description="Also check that the database answers.")] = False,
+) -> Health:
+    def check_database() -> None:
+        with service.database.read() as connection:
+            tasks.page(connection, 0, 1)
+
+    if ready:
+        await service.reading(check_database)
+    return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(service: CurrentService) -> Response:
+    """Prometheus metrics."""
+    with service.database.read() as connection:
+        counts = leases.count_waiting(connection), searches.count_open(connection)
+    text = service.metrics.render(*counts, service.wakeups.waiting)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+
+@router.post("/v1/tokens", status_code=201)
+def create_token(service: CurrentService, request: TokenRequest) -> NewToken:
+    return access.create_token(service.database, request)
+
+
+@router.get("/v1/tokens")
+def list_tokens(service: CurrentService) -> Page[Token]:
+    with service.database.read() as connection:
+        return Page[Token](items=[Token(**row._asdict()) for row in tokens.valid(connection)])
+
+
+@router.delete("/v1/tokens/{name}", status_code=204)
+def revoke_token(service: CurrentService, name: Name) -> None:
+    """The token stops working at once, in every service process."""
+    access.revoke_token(service.database, name)

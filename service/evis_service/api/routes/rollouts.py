@@ -1,0 +1,52 @@
+"""Stored rollouts."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from evis.models.base import Name, Page
+from evis.models.rollouts import Rollout, RolloutBatch, Stored
+from evis_service import catalog, refusals
+from evis_service.api.routes.parameters import Cursor, Limit, RowId, next_cursor
+from evis_service.api.service import CurrentService
+from evis_service.history import rollouts as history
+from evis_storage import rollouts, videos
+
+router = APIRouter(prefix="/v1/rollouts", tags=["history"])
+
+
+@router.post("", status_code=201)
+def add_rollouts(service: CurrentService, batch: RolloutBatch) -> Stored:
+    """Store rollouts that ran outside EVIS: all of them, or none."""
+    with service.database.write() as connection:
+        return Stored(stored=history.add_batch(connection, batch))
+
+
+@router.get("")
+def list_rollouts(
+    service: CurrentService,
+    task: Name | None = None,
+    context: Name | None = None,
+    search: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
+    cursor: Cursor = 0,
+    limit: Limit = 1000,
+) -> Page[Rollout]:
+    """Rollouts in the order stored."""
+    with service.database.read() as connection:
+        filters = catalog.filters(connection, task, context)
+        rows = rollouts.page(connection, cursor, limit + 1, search_id=search, **filters)
+        items = history.show(connection, rows[:limit])
+    return Page[Rollout](items=items, next=next_cursor(rows, limit))
+
+
+@router.get(
+    "/{rollout_id:int}/video",
+    response_class=Response,
+    responses={200: {"content": {"video/mp4": {}}}},
+)
+def get_video(service: CurrentService, rollout_id: RowId) -> Response:
+    with service.database.read() as connection:
+        mp4 = videos.get(connection, rollout_id)
+    if mp4 is None:
+        raise refusals.unknown("video of rollout", rollout_id)
+    return Response(mp4, media_type="video/mp4")

@@ -1,0 +1,1 @@
+"""Stored rollouts: adding, reading, importing and exporting them."""

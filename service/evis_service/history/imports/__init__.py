@@ -1,0 +1,1 @@
+"""Import history from files. `importing` takes the steps in order."""

@@ -1,0 +1,167 @@
+"""Import a file: all of it, or nothing."""
+
+import numpy as np
+import polars as pl
+from sqlalchemy import Connection
+
+from evis.models.imports import ImportOptions, ImportProgress, ImportReport, ImportSummary
+from evis.models.tasks import TaskSpec
+from evis.tables import TableError
+from evis_service import catalog, clock, refusals
+from evis_service.api.uploads import Tell, Upload
+from evis_service.history.imports import context_changes
+from evis_service.history.imports import duplicates as repeats
+from evis_service.history.imports.bulk_insert import Saver
+from evis_service.history.imports.conversion import Findings, Job
+from evis_service.history.imports.isolation import convert_apart
+from evis_storage import cost_sums, imports, rows, schema, tasks
+from evis_storage.database import Database, Record
+
+_WORTH_ANALYZING = 20_000
+_ATTEMPTS = 5
+
+
+class _Outdated(Exception):
+    """Another process changed the task or its imports while the file was being checked."""
+
+
+def import_file(
+    database: Database, upload: Upload, options: ImportOptions, tell: Tell
+) -> ImportReport:
+    """``tell`` hears of progress, and may raise to call the import off."""
+    for _ in range(_ATTEMPTS):
+        try:
+            return _attempt(database, upload, options, tell)
+        except _Outdated:
+            continue
+        except TableError as error:
+            raise refusals.invalid(f"{options.name}: {error}. Nothing was stored.") from None
+    raise refusals.conflict(f"Task {options.task!r} keeps changing. Import the file again.")
+
+
+def _attempt(
+    database: Database, upload: Upload, options: ImportOptions, tell: Tell
+) -> ImportReport:
+    with database.read() as connection:
+        task = tasks.named(connection, options.task)
+        basis = _basis(connection, task)
+    spec = task and TaskSpec(policy=task.policy, stages=task.stages, space=catalog.space_of(task))
+    job = Job(
+        options=options, task=spec, file=upload.file, poses=upload.poses, contexts=upload.contexts
+    )
+    reading = ImportProgress(step="reading")
+    table, findings = convert_apart(job, upload.folder, lambda: tell(reading))
+    _check_task(task, findings, options)
+
+    tell(ImportProgress(step="comparing"))
+    with database.read() as connection:
+        is_new: repeats.Mask = np.ones(table.height, np.bool_)
+        if task and not options.again:
+            is_new = ~repeats.known(connection, task.id, table, findings, options)
+        new = table if is_new.all() else table.filter(is_new)
+        changes = context_changes.plan(connection, new, findings)
+    summary = _summarize(table, new, findings, len(changes.new))
+    report = ImportReport(
+        **dict(summary),
+        id=None,
+        task=options.task,
+        name=options.name,
+        created_at=clock.now(),
+        dry_run=options.dry_run,
+        new_task=None if task else findings.task,
+    )
+    if options.dry_run or not (new.height or changes.new or changes.extended):
+        return report
+
+    if not (findings.is_export or "source" in new):
+        new = new.with_columns(source=pl.lit(options.name, pl.Categorical))
+    record = {
+        "name": options.name,
+        "digest": findings.digest,
+        "summary": summary.model_dump(),
+        "fingerprints": repeats.places_of(table, is_new).tobytes(),
+        "created_at": report.created_at,
+    }
+    marks, sums = repeats.marks(table, findings, options), _sums(new)
+    # All that can be done is done before the lock, on which workers' reports wait.
+    with imports.bulk_connection(database) as connection:
+        saver = Saver(connection, new, report.created_at, tell)
+        with database.write(connection):
+            task = _lock(connection, options.task, findings.task, basis)
+            made = changes.make(connection)
+            if new.height:
+                record["marks"] = marks | {"new_contexts": made}
+                report.id = rows.add(connection, schema.imports, task_id=task.id, **record)
+                ids = catalog.context_ids(connection, sums)
+                saver.save(task.id, report.id, ids)
+                totals = [cost_sums.History(ids[name], *sums[name]) for name in sums]
+                cost_sums.add_history(connection, task.id, totals)
+        if new.height > _WORTH_ANALYZING:
+            imports.analyze(connection)
+    return report
+
+
+def _basis(connection: Connection, task: Record | None) -> tuple[object, ...] | None:
+    """What the checks before the lock rely on."""
+    if task is None:
+        return None
+    return (
+        task.policy,
+        task.stages,
+        task.space,
+        task.history_epoch,
+        imports.last(connection, task.id),
+    )
+
+
+def _lock(
+    connection: Connection, name: str, spec: TaskSpec, basis: tuple[object, ...] | None
+) -> Record:
+    if basis is None:
+        if tasks.named(connection, name):
+            raise _Outdated
+        task = catalog.put_task(connection, name, spec)
+        if imports.last(connection, task.id):
+            raise _Outdated
+        return task
+    task = catalog.locked_task(connection, name)
+    if _basis(connection, task) != basis:
+        raise _Outdated
+    return task
+
+
+def _check_task(task: Record | None, findings: Findings, options: ImportOptions) -> None:
+    if options.policy not in {None, findings.task.policy}:
+        raise refusals.conflict(
+            f"Task {options.task!r} is for the policy {findings.task.policy!r}, not "
+            f"{options.policy!r}. Another policy is a new task: give it a new name."
+        )
+    if not (task or options.policy or options.dry_run or findings.task_is_exported):
+        space = ", ".join(f"{a.name} {a.low:g} to {a.high:g}" for a in findings.task.space)
+        remedy = f"To create it from this file ({space}), name its policy with --policy."
+        raise refusals.unknown("task", options.task, remedy)
+
+
+def _summarize(
+    table: pl.DataFrame, new: pl.DataFrame, findings: Findings, new_contexts: int
+) -> ImportSummary:
+    counts = dict(new["outcome"].value_counts().iter_rows())
+    return ImportSummary(
+        rows=findings.rows,
+        stored=new.height,
+        already_stored=table.height - new.height,
+        **{name: counts.get(word, 0) for word, name in cost_sums.OUTCOME_COLUMNS.items()},
+        contexts=new["context"].n_unique(),
+        new_contexts=new_contexts,
+        out_of_range=int(new["outside"].sum()),
+        skipped=findings.skipped,
+        outside=findings.outside,
+        columns=findings.columns,
+    )
+
+
+def _sums(table: pl.DataFrame) -> dict[str, tuple[int, int, int, float]]:
+    """Each context's successes, failures, infeasible starts and seconds."""
+    seconds = pl.col("total_seconds").sum() if "total_seconds" in table else pl.lit(0.0)
+    counts = [pl.col("outcome").eq(word).sum().alias(word) for word in schema.OUTCOMES]
+    return {row[0]: row[1:] for row in table.group_by("context").agg(*counts, seconds).iter_rows()}

@@ -1,1 +1,0 @@
-"""Import history from files, and export it to them."""

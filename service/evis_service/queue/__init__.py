@@ -1,0 +1,1 @@
+"""How trials reach workers, and how their reports come back."""
