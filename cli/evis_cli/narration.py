@@ -43,8 +43,7 @@ def queries(task: Task, updates: Iterable[Search]) -> Iterator[str]:
                 break
             shown += 1
             if trial.outcome is not None:
-                is_free = trial.purpose == "discovery" and trial.outcome == "infeasible"
-                spent += not is_free and trial.purpose != "confirmation"
+                spent += not trial.is_free and trial.purpose != "confirmation"
                 yield _line(task, trial, search.budget - spent)
 
 

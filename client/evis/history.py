@@ -1,7 +1,7 @@
 """The client's calls that import history from files and export it to them."""
 
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, cast, get_args
@@ -12,10 +12,15 @@ from pydantic import ValidationError
 from evis import limits
 from evis.errors import EvisError, Unavailable, describe
 from evis.models.base import Page
-from evis.models.imports import ExportFormat, Import, ImportOptions, ImportProgress, ImportReport
+from evis.models.imports import (
+    ExportFormat,
+    Import,
+    ImportOptions,
+    ImportProgress,
+    ImportReport,
+    OnProgress,
+)
 from evis.transport import Transport, path, refusal
-
-OnProgress = Callable[[ImportProgress], None]
 
 # An import says nothing while it holds the lock, nor an export until its file is written.
 _PATIENCE_SECONDS = 900

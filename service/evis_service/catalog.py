@@ -5,28 +5,28 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from evis.models.tasks import Context, ContextSpec, Dimension, Task, TaskSpec, coordinates
-from evis_search.space import default_candidate_count
-from evis_service import refusals
+from evis.models.tasks import Context, ContextSpec, Dimension, Task, TaskSpec
+from evis_service import pools, refusals
 from evis_service.pools import Pool
 from evis_storage import contexts, rows, schema, tasks
-from evis_storage.database import Record
+from evis_storage.contexts import ContextRow
+from evis_storage.tasks import TaskRow
 
 
-def find_task(connection: Connection, name: str) -> Record:
+def find_task(connection: Connection, name: str) -> TaskRow:
     if (task := tasks.named(connection, name)) is None:
         raise refusals.unknown_task(name)
     return task
 
 
-def locked_task(connection: Connection, name: str) -> Record:
+def locked_task(connection: Connection, name: str) -> TaskRow:
     """The task as it is under its lock, which every change to its history needs."""
     tasks.lock(connection, find_task(connection, name).id)
     return find_task(connection, name)
 
 
-def find_context(connection: Connection, name: str) -> Record:
-    if (context := rows.get(connection, schema.contexts, name, by="name")) is None:
+def find_context(connection: Connection, name: str) -> ContextRow:
+    if (context := contexts.named(connection, [name]).get(name)) is None:
         raise refusals.unknown_context(name)
     return context
 
@@ -39,7 +39,9 @@ def context_ids(connection: Connection, names: Collection[str]) -> dict[str, int
     return {name: context.id for name, context in found.items()}
 
 
-def filters(connection: Connection, task: str | None, context: str | None) -> dict[str, int | None]:
+def filters(
+    connection: Connection, task: str | None, context: str | None = None
+) -> dict[str, int | None]:
     """The ids for a list's optional filters."""
     return {
         "task_id": None if task is None else find_task(connection, task).id,
@@ -47,29 +49,30 @@ def filters(connection: Connection, task: str | None, context: str | None) -> di
     }
 
 
-def space_of(task: Record) -> list[Dimension]:
+def space_of(task: TaskRow) -> list[Dimension]:
     return [Dimension(**axis) for axis in task.space]
 
 
-def show_task(task: Record, pool: Pool) -> Task:
+def show_task(connection: Connection, task: TaskRow) -> Task:
+    pool = pools.get(connection, task.pool_id)
     return Task.model_construct(
         name=task.name,
         policy=task.policy,
         stages=task.stages,
-        space=pool.space,
+        space=pool.dimensions,
         candidates=None if pool.generated else pool.configurations(),
         setup=task.setup,
     )
 
 
-def show_context(context: Record) -> Context:
+def show_context(context: ContextRow) -> Context:
     return Context(name=context.name, attributes=context.attributes, features=context.features)
 
 
-def put_task(connection: Connection, name: str, spec: TaskSpec) -> Record:
+def put_task(connection: Connection, name: str, spec: TaskSpec) -> TaskRow:
     values = {"policy": spec.policy, "stages": spec.stages, "setup": spec.setup}
     if tasks.named(connection, name) is None:
-        pool_id = _pool(spec, spec.space).store(connection)
+        pool_id = _store_pool(connection, spec, spec.space)
         if tasks.create(connection, name=name, pool_id=pool_id, **values):
             return find_task(connection, name)
     task = locked_task(connection, name)
@@ -80,12 +83,12 @@ def put_task(connection: Connection, name: str, spec: TaskSpec) -> Record:
         axes = {axis.name: axis for axis in spec.space}
         space = [axes[axis.name] for axis in space_of(task)]
         values["setup"] = spec.setup or task.setup
-    pool_id = _pool(spec, space).store(connection)
+    pool_id = _store_pool(connection, spec, space)
     rows.change(connection, schema.tasks, task.id, pool_id=pool_id, **values)
     return find_task(connection, name)
 
 
-def put_context(connection: Connection, name: str, spec: ContextSpec) -> Record:
+def put_context(connection: Connection, name: str, spec: ContextSpec) -> ContextRow:
     """Create or update a context. A field that is left out keeps its value."""
     contexts.ensure(connection, [name])
     context = contexts.locked(connection, name)
@@ -108,10 +111,8 @@ def put_context(connection: Connection, name: str, spec: ContextSpec) -> Record:
     return find_context(connection, name)
 
 
-def _pool(spec: TaskSpec, space: list[Dimension]) -> Pool:
-    if spec.candidates is None:
-        return Pool.sobol(space, default_candidate_count(len(space)))
-    return Pool.listed(space, [coordinates(space, candidate) for candidate in spec.candidates])
+def _store_pool(connection: Connection, spec: TaskSpec, space: list[Dimension]) -> int:
+    return pools.store(connection, Pool(space, spec.candidates, spec.candidates is None))
 
 
 def _changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
@@ -119,7 +120,7 @@ def _changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     return [key for key, value in old.items() if key not in new or new[key] != value]
 
 
-def _check_same_task(task: Record, spec: TaskSpec) -> None:
+def _check_same_task(task: TaskRow, spec: TaskSpec) -> None:
     old_units = {axis.name: axis.unit for axis in space_of(task)}
     new_units = {axis.name: axis.unit for axis in spec.space}
     comparisons: list[tuple[str, object, object]] = [

@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 
 import evis_migrations
 from evis.errors import EvisError
-from evis_search import sobol_points
 from evis_service.api.app import create_app
 from evis_service.api.service import Service
 from evis_service.settings import Settings
@@ -27,8 +26,6 @@ log = logging.getLogger(__name__)
 
 
 def _tune_process() -> None:
-    # Loads SciPy's generator now, and not in the first request that holds the write lock.
-    sobol_points(1, 1)
     # The matrices are small: BLAS threads would only spin against the request threads.
     threadpool_limits(1)
     # A request takes the interpreter back a dozen times, and a running fit makes it wait each time.
@@ -89,6 +86,6 @@ class Server(uvicorn.Server):
             thread.join()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._service.wakeups.close()
+        self._service.long_polls.close()
         await super().shutdown(sockets)
         log.info("Stopped", extra={"action": "stop"})

@@ -1,37 +1,19 @@
-"""Who is calling, and what each role may do."""
+"""Make, look up and revoke access tokens."""
 
 import hashlib
 import os
-import re
 import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, NamedTuple
-
-from fastapi import Depends, Request
+from typing import NamedTuple
 
 from evis import credentials
-from evis.errors import EvisError
+from evis.errors import EvisError, Refused
 from evis.models.tokens import NewToken, Role, TokenRequest
 from evis_service import clock, refusals
 from evis_storage import tokens
 from evis_storage.database import Database
-
-# Each is matched against "METHOD path". What is not listed is refused.
-# The public pages are the same for every installation: their data comes from calls with a token.
-PUBLIC = re.compile(r"(GET|HEAD) (/healthz|/|/dashboard/.*|/docs|/openapi\.json)")
-PERMITTED: dict[Role, re.Pattern[str]] = {
-    "admin": re.compile(r".*", re.DOTALL),
-    "read-only": re.compile(r"(GET|HEAD) (?!/v1/tokens).*"),
-    "worker": re.compile(
-        r"GET /v1/(tasks|contexts)(/[^/]+)?"
-        r"|POST /v1/workers(/[^/]+/lease)?"
-        r"|DELETE /v1/workers/[^/]+"
-        r"|POST /v1/leases/[^/]+/(heartbeat|report|release)"
-        r"|PUT /v1/leases/[^/]+/video"
-    ),
-}
 
 
 class Caller(NamedTuple):
@@ -39,13 +21,10 @@ class Caller(NamedTuple):
     # None for the admin token that the service was started with.
     token_id: int | None
 
-
-async def _caller_of(request: Request) -> Caller:
-    caller: Caller = request.scope["evis.caller"]
-    return caller
-
-
-CurrentCaller = Annotated[Caller, Depends(_caller_of)]
+    def check_owns(self, token_id: int | None) -> None:
+        """Refuse a worker token that acts for a worker which another token registered."""
+        if self.role != "admin" and self.token_id != token_id:
+            raise Refused("That worker was registered with another token.", 403)
 
 
 def digest(token: bytes) -> str:
@@ -60,7 +39,7 @@ def _new_token() -> str:
 def look_up(database: Database, token: bytes) -> Caller | None:
     with database.read() as connection:
         row = tokens.with_digest(connection, digest(token))
-    return None if row is None else Caller(row.role, row.id)
+    return None if row is None else Caller(*row)
 
 
 def create_token(database: Database, request: TokenRequest) -> NewToken:

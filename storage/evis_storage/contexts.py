@@ -1,30 +1,41 @@
 """Contexts."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
-from evis_storage.database import Record, upsert_into
-from evis_storage.schema import contexts, cost_sums
+from evis_storage.database import upsert_into
+from evis_storage.rows import fetch, select_as
+from evis_storage.schema import contexts, rollouts
 
 # Well under the number of parameters that either database takes in one statement.
-_NAMES_AT_ONCE = 5000
+_KEYS_AT_ONCE = 5000
 
 
-def _chunks(names: Collection[str]) -> Iterator[list[str]]:
-    ordered = list(names)
-    for start in range(0, len(ordered), _NAMES_AT_ONCE):
-        yield ordered[start : start + _NAMES_AT_ONCE]
+class ContextRow(NamedTuple):
+    id: int
+    name: str
+    attributes: dict[str, Any]
+    features: dict[str, float]
+    assets: str | None
 
 
-def named(connection: Connection, names: Collection[str]) -> dict[str, Record]:
-    """Those of the named contexts that exist."""
-    return {
-        row.name: row
-        for chunk in _chunks(names)
-        for row in connection.execute(select(contexts).where(contexts.c.name.in_(chunk)))
-    }
+_ALL = select_as(ContextRow, contexts)
+_AMONG = {key: _ALL.where(contexts.c[key].in_(bindparam("keys"))) for key in ("id", "name")}
+
+
+def among(connection: Connection, column: str, keys: Iterable[object]) -> Iterator[ContextRow]:
+    """The contexts whose "id" or "name" is one of the keys."""
+    listed = list(keys)
+    for at in range(0, len(listed), _KEYS_AT_ONCE):
+        yield from fetch(
+            connection, ContextRow, _AMONG[column], keys=listed[at : at + _KEYS_AT_ONCE]
+        )
+
+
+def named(connection: Connection, names: Collection[str]) -> dict[str, ContextRow]:
+    return {context.name: context for context in among(connection, "name", names)}
 
 
 def ensure(connection: Connection, names: Collection[str]) -> None:
@@ -38,18 +49,16 @@ def ensure(connection: Connection, names: Collection[str]) -> None:
         connection.execute(statement, bare)
 
 
-def locked(connection: Connection, name: str) -> Record:
-    query = select(contexts).where(contexts.c.name == name).with_for_update(key_share=True)
-    return connection.execute(query).one()
+def locked(connection: Connection, name: str) -> ContextRow:
+    query = _ALL.where(contexts.c.name == name).with_for_update(key_share=True)
+    return fetch(connection, ContextRow, query)[0]
 
 
-def page(connection: Connection, after: int, limit: int) -> Sequence[Record]:
-    query = select(contexts).where(contexts.c.id > after).order_by(contexts.c.id).limit(limit)
-    return connection.execute(query).all()
+def page(connection: Connection, after: int, limit: int) -> list[ContextRow]:
+    query = _ALL.where(contexts.c.id > after).order_by(contexts.c.id).limit(limit)
+    return fetch(connection, ContextRow, query)
 
 
-def features_in_history(connection: Connection, task_id: int) -> dict[int, dict[str, float]]:
-    """The features of each context in which the task has run, by context id."""
-    used = select(cost_sums.c.name).filter_by(axis="context", task_id=task_id)
-    query = select(contexts.c.id, contexts.c.features).where(contexts.c.name.in_(used))
-    return {row.id: row.features for row in connection.execute(query)}
+def with_rollouts(connection: Connection, task_id: int) -> list[ContextRow]:
+    used = select(rollouts.c.context_id).where(rollouts.c.task_id == task_id)
+    return fetch(connection, ContextRow, _ALL.where(contexts.c.id.in_(used)))

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Executable, delete, text
 
-from evis_storage.database import Record
 from evis_storage.schema import cost_sums
+from evis_storage.searches import SearchRow
 
 IMPORTED = "imported"
 OUTCOME_COLUMNS = {"success": "successes", "failure": "failures", "infeasible": "infeasible"}
@@ -30,45 +30,33 @@ class History(NamedTuple):
 
 def add_rollout(
     connection: Connection,
-    search: Record,
+    search: SearchRow,
     worker: str,
     purpose: str,
     outcome: str,
     seconds: float,
     at: datetime,
+    count: int,
 ) -> None:
-    """Count a reported rollout. ``search`` has the status that it had before the report."""
-    is_dropped_start = purpose == "discovery" and outcome == "infeasible"
-    count = 0 if is_dropped_start else 1
+    """Add a reported rollout, whose ``count`` is 0 if it was free."""
     amounts = {purpose: count, f"{purpose}_seconds": seconds, OUTCOME_COLUMNS[outcome]: 1}
-    names = {"day": _day(at), "method": search.method, "worker": worker}
-    _add(connection, search, names, amounts)
+    _add(connection, search, amounts, day=_day(at), worker=worker)
     # A parallel trial that outlives its search takes back some of that search's saving.
     if search.status in {"accepted", "abstained"} and purpose != "confirmation":
-        _add(
-            connection, search, _ending_names(search, search.ended_at), {"finished_queries": count}
-        )
+        _add_to_ending(connection, search, {"finished_queries": count})
 
 
 def add_lost(
-    connection: Connection,
-    search: Record,
-    worker: str,
-    seconds: float,
-    at: datetime,
-    count: int = 1,
+    connection: Connection, search: SearchRow, worker: str, seconds: float, at: datetime, count: int
 ) -> None:
     """Count an error or a lost lease. A count of 0 corrects the time of one already counted."""
-    names = {"day": _day(at), "method": search.method, "worker": worker}
-    _add(connection, search, names, {"lost": count, "lost_seconds": seconds})
+    _add(connection, search, {"lost": count, "lost_seconds": seconds}, day=_day(at), worker=worker)
 
 
-def add_ending(
-    connection: Connection, search: Record, status: str, queries: int, at: datetime
-) -> None:
+def add_ending(connection: Connection, search: SearchRow) -> None:
     """Count a search that has just become "accepted" or "abstained"."""
-    amounts = {status: 1, "finished_queries": queries, "finished_budget": search.budget}
-    _add(connection, search, _ending_names(search, at), amounts)
+    amounts = {"finished_queries": search.queries, "finished_budget": search.budget}
+    _add_to_ending(connection, search, amounts | {search.status: 1})
 
 
 def add_history(
@@ -101,28 +89,20 @@ def _day(moment: datetime) -> str:
     return moment.astimezone(UTC).date().isoformat()
 
 
-def _ending_names(search: Record, ended_at: datetime) -> dict[str, str]:
+def _add_to_ending(connection: Connection, search: SearchRow, amounts: Mapping[str, int]) -> None:
+    assert search.ended_at is not None
     # A history band is named by the power of two that the search's history stayed below.
     band = f"{search.method} {search.history_size.bit_length():02}"
-    return {"day": _day(ended_at), "method": search.method, "history": band}
+    _add(connection, search, amounts, day=_day(search.ended_at), history=band)
 
 
 def _add(
-    connection: Connection,
-    search: Record,
-    names: Mapping[str, str],
-    amounts: Mapping[str, float],
+    connection: Connection, search: SearchRow, amounts: Mapping[str, float], **names: str
 ) -> None:
-    connection.execute(
-        _upsert(tuple(names), tuple(amounts)),
-        {
-            "task_id": search.task_id,
-            "context_id": search.context_id,
-            "spent": True,
-            **{f"{view}_name": name for view, name in names.items()},
-            **amounts,
-        },
-    )
+    names["method"] = search.method
+    keys = {"task_id": search.task_id, "context_id": search.context_id, "spent": True}
+    values = {**keys, **{f"{view}_name": name for view, name in names.items()}, **amounts}
+    connection.execute(_upsert(tuple(names), tuple(amounts)), values)
 
 
 @cache

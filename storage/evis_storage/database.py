@@ -11,17 +11,15 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from sqlalchemy import URL, Connection, Row, Table, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 
 from evis_storage import notifications
 
-Record = Row[*tuple[Any, ...]]
-
 # What a database that is down, full, locked or out of connections raises.
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
-_PATIENCE_SECONDS = 60
+_BUSY_TIMEOUT_SECONDS = 60
 
 
 class StorageError(Exception):
@@ -69,7 +67,7 @@ class Database:
             pool_use_lifo=True,
             hide_parameters=True,
             connect_args=(
-                {"timeout": _PATIENCE_SECONDS}
+                {"timeout": _BUSY_TIMEOUT_SECONDS}
                 if self.is_sqlite
                 else {"connect_timeout": 5, "tcp_user_timeout": 30_000}
             ),

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     Column,
@@ -24,11 +25,11 @@ from sqlalchemy import (
 )
 
 from evis_storage.cost_sums import History
-from evis_storage.database import Database, Record, upsert_into
+from evis_storage.database import Database, upsert_into
+from evis_storage.rows import fetch, first, select_as
 from evis_storage.schema import (
     OUTCOMES,
     contexts,
-    cost_sums,
     imports,
     rollouts,
     searches,
@@ -36,10 +37,25 @@ from evis_storage.schema import (
     workers,
 )
 
-_SHOWN = select(
-    *(column for column in imports.c if column.name not in {"fingerprints", "marks"}),
-    tasks.c.name.label("task"),
-).join(tasks)
+
+class ImportRow(NamedTuple):
+    id: int
+    task: str
+    task_id: int
+    name: str
+    summary: dict[str, Any]
+    created_at: datetime
+
+
+class Fingerprinted(NamedTuple):
+    id: int
+    name: str
+    digest: str
+    marks: dict[str, Any]
+    fingerprints: bytes
+
+
+_ALL = select_as(ImportRow, imports, task=tasks.c.name).join_from(imports, tasks)
 
 
 class Staging:
@@ -94,15 +110,15 @@ def analyze(connection: Connection) -> None:
         connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) rollouts ({columns})")
 
 
-def get(connection: Connection, import_id: int) -> Record | None:
-    return connection.execute(_SHOWN.where(imports.c.id == import_id)).first()
+def get(connection: Connection, import_id: int) -> ImportRow | None:
+    return first(connection, ImportRow, _ALL.where(imports.c.id == import_id))
 
 
-def page(connection: Connection, task_id: int | None, after: int, limit: int) -> Sequence[Record]:
-    query = _SHOWN.where(imports.c.id > after).order_by(imports.c.id).limit(limit)
+def page(connection: Connection, task_id: int | None, after: int, limit: int) -> list[ImportRow]:
+    query = _ALL.where(imports.c.id > after).order_by(imports.c.id).limit(limit)
     if task_id is not None:
         query = query.where(imports.c.task_id == task_id)
-    return connection.execute(query).all()
+    return fetch(connection, ImportRow, query)
 
 
 def last(connection: Connection, task_id: int) -> int | None:
@@ -110,11 +126,12 @@ def last(connection: Connection, task_id: int) -> int | None:
     return connection.execute(query).scalar()
 
 
-def with_fingerprints(connection: Connection, task_id: int) -> Iterator[Record]:
+def with_fingerprints(connection: Connection, task_id: int) -> Iterator[Fingerprinted]:
     """The task's imports, newest first, with no more than one in memory."""
     ids = select(imports.c.id).where(imports.c.task_id == task_id).order_by(imports.c.id.desc())
+    query = select_as(Fingerprinted, imports)
     for import_id in connection.scalars(ids).all():
-        yield from connection.execute(select(imports).where(imports.c.id == import_id)).all()
+        yield from fetch(connection, Fingerprinted, query.where(imports.c.id == import_id))
 
 
 def sums(connection: Connection, import_id: int) -> list[History]:
@@ -124,7 +141,7 @@ def sums(connection: Connection, import_id: int) -> list[History]:
     return [History._make(row) for row in connection.execute(query.group_by(rollouts.c.context_id))]
 
 
-def remove(connection: Connection, record: Record) -> None:
+def remove(connection: Connection, record: ImportRow) -> None:
     """Delete an import with its rollouts. The caller holds the task's lock."""
     marks = connection.execute(
         select(imports.c.marks).where(imports.c.id == record.id)
@@ -148,12 +165,6 @@ def _remove_unused(connection: Connection, context_ids: Collection[int]) -> None
         connection.execute(unused.where(contexts.c.id == bindparam("key")), keys)
 
 
-def context_names(connection: Connection, task_id: int) -> Sequence[str]:
-    """The contexts in which the task has run."""
-    query = select(cost_sums.c.name).filter_by(axis="context", task_id=task_id).distinct()
-    return connection.scalars(query).all()
-
-
 def add_contexts(connection: Connection, values: list[dict[str, Any]]) -> list[int]:
     """Create those of the contexts that do not exist, and return their ids."""
     statement = upsert_into(connection.dialect.name, contexts).on_conflict_do_nothing()
@@ -167,7 +178,7 @@ def rollouts_page(
     context_ids: Sequence[int] | None,
     after: int,
     limit: int,
-) -> Sequence[Record]:
+) -> Sequence[Sequence[Any]]:
     """The id and the named columns, with JSON and times (in UTC) as text to parse in bulk."""
     moment: ColumnElement[Any] = rollouts.c.created_at
     if connection.dialect.name == "postgresql":

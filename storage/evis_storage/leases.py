@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
-    BindParameter,
     ColumnElement,
     Connection,
+    Row,
     Update,
     bindparam,
     func,
@@ -18,8 +18,9 @@ from sqlalchemy import (
     update,
 )
 
-from evis_storage.database import Record
-from evis_storage.schema import contexts, leases, searches, tasks, trials, workers
+from evis_storage.rows import fetch, first, select_as
+from evis_storage.schema import OPEN_STATUSES, contexts, leases, searches, tasks, trials, workers
+from evis_storage.searches import COLLECT
 
 # A worker stays in its loaded context if that has work among this many at the queue's head.
 _LOOK_AHEAD = 64
@@ -28,39 +29,74 @@ _LOOK_AHEAD = 64
 _QUEUED: ColumnElement[str] = literal_column("'queued'")
 _ACTIVE = leases.c.state == literal_column("'active'")
 
+
+class LeaseRow(NamedTuple):
+    """A lease, with what a report needs of its trial, search and worker."""
+
+    id: str
+    state: str
+    started_at: datetime
+    expires_at: datetime
+    ended_at: datetime | None
+    seconds: float | None
+    trial_id: int
+    purpose: str
+    errors: int
+    losses: int
+    outcome: str | None
+    rollout_id: int | None
+    search_id: int
+    task_id: int
+    status: str
+    worker_id: str
+    worker: str
+    token_id: int | None
+    retired_at: datetime | None
+    lease_seconds: float
+    is_collection: bool
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether its search still waits for this rollout."""
+        return self.status in OPEN_STATUSES or self.purpose == "confirmation"
+
+
+class Assignment(NamedTuple):
+    """A trial, with its task and context as a worker needs them."""
+
+    search_id: int
+    number: int
+    candidate: int
+    purpose: str
+    pool_id: int
+    first_trial_seed: int
+    task: str
+    policy: str
+    stages: list[str]
+    setup: dict[str, Any]
+    context_id: int
+    context: str
+    attributes: dict[str, Any]
+    assets: str | None
+
+
+_NAMED = {"worker": workers.c.name, "is_collection": searches.c.method == COLLECT}
 _HELD = (
-    select(
-        leases,
-        *(trials.c[name] for name in ("search_id", "task_id", "number", "candidate", "purpose")),
-        trials.c.errors,
-        trials.c.losses,
-        workers.c.name.label("worker"),
-        workers.c.token_id,
-        workers.c.retired_at,
-        workers.c.lease_seconds,
-        trials.c.outcome,
-        trials.c.rollout_id,
-        searches.c.method,
-        searches.c.status,
-    )
-    .join(trials, trials.c.id == leases.c.trial_id)
-    .join(searches, searches.c.id == trials.c.search_id)
+    select_as(LeaseRow, leases, trials, searches, workers, **_NAMED)
+    .join_from(leases, trials)
+    .join(searches)
     .join(workers, workers.c.id == leases.c.worker_id)
-    .where(leases.c.id == bindparam("id"))
+    .where(leases.c.id == bindparam("key"))
 )
 _LOCKED = _HELD.with_for_update(of=leases, key_share=True)
-_BRIEFING = (
-    select(
-        *(searches.c[name] for name in ("context_id", "pool_id", "first_trial_seed")),
-        tasks.c.name.label("task"),
-        *(tasks.c[name] for name in ("policy", "stages", "setup")),
-        contexts.c.name.label("context"),
-        contexts.c.attributes,
-        contexts.c.assets,
+_ASSIGNMENT = (
+    select_as(
+        Assignment, trials, searches, tasks, contexts, task=tasks.c.name, context=contexts.c.name
     )
+    .join_from(trials, searches)
     .join(tasks, tasks.c.id == searches.c.task_id)
     .join(contexts, contexts.c.id == searches.c.context_id)
-    .where(searches.c.id == bindparam("id"))
+    .where(trials.c.id == bindparam("key"))
 )
 _EXTEND = update(leases).where(leases.c.id == bindparam("key"), _ACTIVE)
 _OVERDUE = (
@@ -106,30 +142,23 @@ def _claim(abilities: Abilities) -> Update:
         .limit(literal_column(str(_LOOK_AHEAD)))
         .subquery("head")
     )
-    loaded: BindParameter[int] = bindparam("loaded")
+    elsewhere = head.c.context_id != bindparam("loaded")
     choice = (
         select(free.c.id)
         .join_from(head, free, free.c.id == head.c.id)
         # Checked again under the row lock; coalesce keeps the planner off the queue's index.
         .where(func.coalesce(free.c.state, _QUEUED) == _QUEUED)
-        .order_by(free.c.priority, head.c.context_id != loaded, free.c.search_id, free.c.number)
+        .order_by(free.c.priority, elsewhere, free.c.search_id, free.c.number)
         .limit(literal_column("1"))
         .with_for_update(of=free, skip_locked=True, key_share=True)
     )
-    return (
-        update(trials)
-        .where(trials.c.id == choice.scalar_subquery())
-        .values(state="leased")
-        .returning(
-            trials.c.id.label("trial_id"),
-            *(trials.c[name] for name in ("search_id", "number", "candidate", "purpose")),
-        )
-    )
+    chosen = update(trials).where(trials.c.id == choice.scalar_subquery())
+    return chosen.values(state="leased").returning(trials.c.id)
 
 
-def claim(connection: Connection, abilities: Abilities, loaded: int | None) -> Record | None:
+def claim(connection: Connection, abilities: Abilities, loaded: int | None) -> int | None:
     """Take the next trial that the worker can run, skipping any that another is taking."""
-    return connection.execute(_claim(abilities), {"loaded": loaded or 0}).first()
+    return connection.execute(_claim(abilities), {"loaded": loaded or 0}).scalar()
 
 
 def claim_back(connection: Connection, trial_id: int) -> bool:
@@ -138,19 +167,17 @@ def claim_back(connection: Connection, trial_id: int) -> bool:
     return connection.execute(statement.values(state="leased")).rowcount == 1
 
 
-def get(connection: Connection, lease_id: str) -> Record | None:
-    """The lease, with its trial and its worker."""
-    return connection.execute(_HELD, {"id": lease_id}).first()
+def get(connection: Connection, lease_id: str) -> LeaseRow | None:
+    return first(connection, LeaseRow, _HELD, key=lease_id)
 
 
-def locked(connection: Connection, lease_id: str) -> Record:
+def locked(connection: Connection, lease_id: str) -> LeaseRow:
     """As `get`, keeping heartbeats off the lease until the commit."""
-    return connection.execute(_LOCKED, {"id": lease_id}).one()
+    return fetch(connection, LeaseRow, _LOCKED, key=lease_id)[0]
 
 
-def briefing(connection: Connection, search_id: int) -> Record:
-    """The task and context of a search, as a worker needs them."""
-    return connection.execute(_BRIEFING, {"id": search_id}).one()
+def assignment(connection: Connection, trial_id: int) -> Assignment:
+    return fetch(connection, Assignment, _ASSIGNMENT, key=trial_id)[0]
 
 
 def extend(connection: Connection, lease_id: str, until: datetime) -> bool:
@@ -158,7 +185,7 @@ def extend(connection: Connection, lease_id: str, until: datetime) -> bool:
     return connection.execute(_EXTEND, {"key": lease_id, "expires_at": until}).rowcount == 1
 
 
-def overdue(connection: Connection, now: datetime) -> Sequence[Record]:
+def overdue(connection: Connection, now: datetime) -> Sequence[Row[str, int]]:
     """The id and task id of each active lease whose time is up, or whose worker has left."""
     return connection.execute(_OVERDUE, {"now": now}).all()
 
@@ -172,8 +199,5 @@ def count_waiting(connection: Connection) -> dict[str, int]:
     )
 
 
-def workers_page(connection: Connection, skip: int, limit: int) -> Sequence[Record]:
-    """Workers, the last heard from first, each with whether it holds a lease."""
-    busy = workers.c.id.in_(select(leases.c.worker_id).where(_ACTIVE))
-    query = select(workers, busy.label("busy")).order_by(workers.c.last_seen_at.desc())
-    return connection.execute(query.offset(skip).limit(limit)).all()
+def busy_workers(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(leases.c.worker_id).where(_ACTIVE)))

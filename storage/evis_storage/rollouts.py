@@ -5,9 +5,19 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, case, exc, func, literal_column, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    RowMapping,
+    bindparam,
+    case,
+    exc,
+    func,
+    literal_column,
+    select,
+)
 
-from evis_storage.database import Record
 from evis_storage.schema import Moment, contexts, pools, rollouts, tasks
 
 _OUTCOME_CODE = case(
@@ -68,7 +78,9 @@ def add_history(
             copy.write_row((*row, "history", moment))
 
 
-def history(connection: Connection, task_id: int, after: int, limit: int) -> Sequence[Record]:
+def history(
+    connection: Connection, task_id: int, after: int, limit: int
+) -> Sequence[Row[int, int, int, int, str]]:
     """(id, context id, outcome, stages completed or -1, coordinates), in the order stored.
 
     The outcome is 0 for a failure, 1 for a success and 2 for an infeasible start.
@@ -85,7 +97,9 @@ def _matching(**filters: int | None) -> list[ColumnElement[bool]]:
     return [columns[name] == key for name, key in given.items()]
 
 
-def page(connection: Connection, after: int, limit: int, **filters: int | None) -> Sequence[Record]:
+def page(
+    connection: Connection, after: int, limit: int, **filters: int | None
+) -> Sequence[RowMapping]:
     """Rollouts with their context's name, filtered on task_id, context_id or search_id."""
     query = (
         select(rollouts, contexts.c.name.label("context"))
@@ -95,7 +109,7 @@ def page(connection: Connection, after: int, limit: int, **filters: int | None) 
         .order_by(rollouts.c.id)
         .limit(limit)
     )
-    return connection.execute(query).all()
+    return connection.execute(query).mappings().all()
 
 
 def spaces(connection: Connection, task_ids: Iterable[int]) -> dict[int, tuple[str, list[str]]]:

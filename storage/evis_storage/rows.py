@@ -1,43 +1,45 @@
-"""Reading and changing one row by its id, with each statement built once."""
+"""Typed rows, and changes to one row by its id with each statement built once."""
 
+from collections import ChainMap
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Insert, Select, Table, Update, bindparam, insert, select, update
+from sqlalchemy import Connection, Executable, Select, Table, bindparam, insert, select, update
 
-from evis_storage.database import Record
+Row = TypeVar("Row")
+Query = Select[*tuple[Any, ...]]
+
+
+def select_as(kind: Any, *tables: Table, **others: Any) -> Query:
+    """A query for the fields of a row's class, each from the first table that has it."""
+    columns = ChainMap(others, *(dict(table.c.items()) for table in tables))
+    return select(*(columns[name].label(name) for name in kind.__match_args__))
+
+
+def fetch(
+    connection: Connection, kind: Callable[..., Row], query: Query, **given: Any
+) -> list[Row]:
+    return [kind(*row) for row in connection.execute(query, given)]
+
+
+def first(
+    connection: Connection, kind: Callable[..., Row], query: Query, **given: Any
+) -> Row | None:
+    return next(iter(fetch(connection, kind, query, **given)), None)
 
 
 @cache
-def _select(table: Table, column: str) -> Select[*tuple[Any, ...]]:
-    return select(table).where(table.c[column] == bindparam("key"))
-
-
-@cache
-def _insert(table: Table) -> Insert:
-    return insert(table)
-
-
-@cache
-def _update(table: Table) -> Update:
-    return update(table).where(table.c.id == bindparam("key"))
-
-
-def get(connection: Connection, table: Table, key: int | str, by: str = "id") -> Record | None:
-    return connection.execute(_select(table, by), {"key": key}).first()
+def _statements(table: Table) -> tuple[Executable, Executable]:
+    return insert(table), update(table).where(table.c.id == bindparam("key"))
 
 
 def add(connection: Connection, table: Table, **values: Any) -> Any:
     """Insert a row and return its id."""
-    key = connection.execute(_insert(table), values).inserted_primary_key
+    key = connection.execute(_statements(table)[0], values).inserted_primary_key
     assert key is not None
     return key[0]
 
 
-def add_all(connection: Connection, table: Table, values: list[dict[str, Any]]) -> None:
-    if values:
-        connection.execute(_insert(table), values)
-
-
 def change(connection: Connection, table: Table, key: int | str, **values: Any) -> None:
-    connection.execute(_update(table), {"key": key, **values})
+    connection.execute(_statements(table)[1], {"key": key, **values})

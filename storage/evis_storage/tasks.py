@@ -1,27 +1,38 @@
 """Tasks and their pools of candidates."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, exists, or_, select
 
-from evis_storage.database import Record, upsert_into
+from evis_storage.database import upsert_into
+from evis_storage.rows import fetch, first, select_as
 from evis_storage.schema import OPEN_STATUSES, pools, rollouts, searches, tasks
 
-_WITH_SPACE = select(tasks, pools.c.space).join(pools)
+
+class TaskRow(NamedTuple):
+    id: int
+    name: str
+    policy: str
+    stages: list[str]
+    setup: dict[str, Any]
+    pool_id: int
+    space: list[dict[str, Any]]
+    history_epoch: int
+
+
+_WITH_SPACE = select_as(TaskRow, tasks, pools).join_from(tasks, pools)
 _BY_NAME = _WITH_SPACE.where(tasks.c.name == bindparam("name"))
 # NO KEY UPDATE, so that rows which merely refer to the task can still be written.
 _LOCK = select(tasks.c.id).where(tasks.c.id == bindparam("id")).with_for_update(key_share=True)
 
 
-def named(connection: Connection, name: str) -> Record | None:
-    """The task, with its pool's space."""
-    return connection.execute(_BY_NAME, {"name": name}).first()
+def named(connection: Connection, name: str) -> TaskRow | None:
+    return first(connection, TaskRow, _BY_NAME, name=name)
 
 
-def page(connection: Connection, after: int, limit: int) -> Sequence[Record]:
+def page(connection: Connection, after: int, limit: int) -> list[TaskRow]:
     query = _WITH_SPACE.where(tasks.c.id > after).order_by(tasks.c.id).limit(limit)
-    return connection.execute(query).all()
+    return fetch(connection, TaskRow, query)
 
 
 def names(connection: Connection) -> dict[int, str]:

@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, Row, RowMapping, bindparam, select, update
 
-from evis_storage.database import Record, upsert_into
+from evis_storage.database import upsert_into
 from evis_storage.schema import tokens
 
 _VALID = tokens.c.revoked_at.is_(None)
-_BY_DIGEST = select(tokens.c.id, tokens.c.role).where(_VALID, tokens.c.digest == bindparam("key"))
+_BY_DIGEST = select(tokens.c.role, tokens.c.id).where(_VALID, tokens.c.digest == bindparam("key"))
 
 
-def with_digest(connection: Connection, digest: str) -> Record | None:
+def with_digest(connection: Connection, digest: str) -> Row[Any, int] | None:
+    """The valid token's role and id."""
     return connection.execute(_BY_DIGEST, {"key": digest}).first()
 
 
-def valid(connection: Connection) -> Sequence[Record]:
-    return connection.execute(select(tokens).where(_VALID).order_by(tokens.c.id)).all()
+def valid(connection: Connection) -> Sequence[RowMapping]:
+    return connection.execute(select(tokens).where(_VALID).order_by(tokens.c.id)).mappings().all()
 
 
 def create(connection: Connection, **values: Any) -> bool:

@@ -89,7 +89,6 @@ def test_a_plain_body_and_a_form_are_both_taken(sqlite_client):
 
 @pytest.mark.usefixtures("_in_process")
 def test_two_services_given_one_file_at_once_store_it_once(client, database_url, tmp_path):
-    from evis_service.api import uploads
     from evis_service.history.imports import importing
     from evis_storage.database import Database
 
@@ -98,13 +97,14 @@ def test_two_services_given_one_file_at_once_store_it_once(client, database_url,
 
     def one_service(name):
         (folder := tmp_path / name).mkdir()
-        upload, database = uploads.Upload(folder, saved(folder, LOG)), Database(database_url)
+        saved(folder, LOG).rename(folder / "file")
+        database = Database(database_url)
 
         def tell(progress):
             if progress.step == "saving":
                 both_checked.wait()
 
-        report = importing.import_file(database, upload, ImportOptions(task="drawer"), tell)
+        report = importing.import_file(database, folder, ImportOptions(task="drawer"), tell)
         database.close()
         return report.stored
 

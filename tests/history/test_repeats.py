@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from evis import Refused
-from evis_service.history.imports import duplicates as repeats
+from evis_service.history.imports import duplicates
 from support.history import DRAWER, HEADER, LOG, converted, saved, stored
 
 pytestmark = pytest.mark.usefixtures("_in_process")
@@ -97,7 +97,7 @@ def test_a_growing_log_with_undoing_always_ends_stored_exactly_once(add, sqlite_
 
 def test_the_stored_fingerprints_keep_their_formula(tmp_path):
     table, _ = converted(tmp_path, LOG)
-    assert repeats.places_of(table, np.array([True, False, True])).tolist() == [
+    assert duplicates.places_of(table, np.array([True, False, True])).tolist() == [
         2073714187,
         2073714186,
         80307455,

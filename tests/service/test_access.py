@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import select
 
 from evis import Client, Refused, Report, Unavailable, credentials, limits
-from evis_service import tokens as access
+from evis_service.tokens import admin_token
 from evis_storage import schema
 from evis_storage.database import Database
 from support.kitchens import call, define, register
@@ -101,12 +101,12 @@ def test_tokens_are_stored_hashed_and_stop_when_revoked(client, database_url):
 
 def test_the_first_start_saves_a_private_token_for_this_machine_alone(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
-    token = access.admin_token()
-    assert access.admin_token() == token == credentials.token_for("http://localhost:8000")
+    token = admin_token()
+    assert admin_token() == token == credentials.token_for("http://localhost:8000")
     assert stat.S_IMODE(credentials.token_file().stat().st_mode) == 0o600
     assert credentials.token_for("https://evis.example") is None
     monkeypatch.setenv("EVIS_TOKEN", "given")
-    assert access.admin_token() == "given"
+    assert admin_token() == "given"
 
 
 def test_another_website_is_given_no_way_in(sqlite_client):

@@ -13,7 +13,7 @@ import pytest
 
 from evis import ContextSpec, LeaseLost, NotFound, Provenance, Refused, Report, Timings
 from evis_service import clock
-from evis_service.queue import retries as setbacks
+from evis_service.queue import retries
 from evis_storage.database import Database
 from support.kitchens import call, define, lease_all, register, work
 
@@ -33,7 +33,7 @@ def let_leases_expire(database_url, monkeypatch):
         later = clock.now() + timedelta(minutes=5)
         monkeypatch.setattr(clock, "now", lambda: later)
         with closing(Database(database_url)) as database:
-            setbacks.expire_overdue(database)
+            retries.expire_overdue(database)
 
     return skip_ahead
 
@@ -73,7 +73,7 @@ def test_asking_again_with_a_key_returns_the_same_lease(client, search):
 def test_errors_reissue_the_rollout_then_pause_with_the_message(client, search):
     worker, broken = register(client), Report(outcome="error", message="no policy at :5555")
     seen = set()
-    for _ in range(setbacks.ERRORS_BEFORE_PAUSE):
+    for _ in range(retries.ERRORS_BEFORE_PAUSE):
         lease = client.lease(worker)
         seen.add((lease.seed, *lease.configuration.values()))
         assert client.report(lease.id, broken) == client.report(lease.id, broken)
@@ -134,7 +134,7 @@ def test_heartbeats_keep_a_lease(client, search, monkeypatch, database_url):
     for seconds in (40, 80, 120):
         monkeypatch.setattr(clock, "now", lambda s=seconds: start + timedelta(seconds=s))
         with closing(Database(database_url)) as database:
-            setbacks.expire_overdue(database)
+            retries.expire_overdue(database)
         assert client.search(search.id).trials[0].state == "leased"
         client.heartbeat(lease.id)
 

@@ -10,7 +10,7 @@ import pytest
 
 import evis_migrations
 from evis import Client
-from evis_service.queue import retries as setbacks
+from evis_service.queue import retries
 from evis_storage.database import Database
 from support.kitchens import work
 from support.releases import RELEASED, VIDEO, contents
@@ -46,7 +46,7 @@ def test_a_released_database_upgrades_and_resumes(revision, empty_database_url):
             filmed = next(t for t in client.search(running.id - 1).trials if t.has_video)
             assert client.video(filmed.rollout) == VIDEO
 
-            setbacks.expire_overdue(database)
+            retries.expire_overdue(database)
             work(client, lambda lease: "success")
             assert client.search(running.id).status == "accepted"
             assert client.search(running.id).queries == 6

@@ -7,15 +7,13 @@ from typing import get_args
 
 from evis import Client, Rollout, Search
 from evis.models.costs import Grouping
+from evis_search.evidence import is_free
+from evis_search.history import OUTCOMES
 
 
 def _faults_of(search: Search, rollouts: list[Rollout]) -> Iterator[str]:
-    queries = [
-        rollout
-        for rollout in rollouts
-        if rollout.purpose == "qualification"
-        or (rollout.purpose == "discovery" and rollout.outcome != "infeasible")
-    ]
+    budgeted = [each for each in rollouts if each.purpose != "confirmation"]
+    queries = [each for each in budgeted if not is_free(each.purpose, OUTCOMES[each.outcome])]
     if search.status not in {"accepted", "abstained"}:
         yield f"is {search.status}"
     if not len(queries) == search.queries <= search.budget:

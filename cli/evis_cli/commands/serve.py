@@ -26,12 +26,11 @@ def serve(host: str, port: int, database_url: str, lease_seconds: float, log_lev
     this user's other evis commands find it.
     """
     from evis_cli import databases
-    from evis_service import logs
-    from evis_service import tokens as access
+    from evis_service import logs, tokens
     from evis_service.server import Server
     from evis_service.settings import Settings
 
     logs.configure(log_level)
     with databases.explained():
-        server = Server(Settings(database_url, access.admin_token(), lease_seconds), host, port)
+        server = Server(Settings(database_url, tokens.admin_token(), lease_seconds), host, port)
     server.serve_forever()

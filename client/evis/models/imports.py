@@ -1,6 +1,6 @@
 """Imports of history from files, and exports to them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
@@ -11,6 +11,8 @@ from evis.models.tasks import TaskSpec
 
 ExportFormat = Literal["csv", "tsv", "jsonl", "parquet"]
 
+# The files of one import.
+PARTS = ("file", "poses", "contexts")
 _MEANINGS = ("success", "failure", "infeasible", "skip")
 _LONGEST_LIST = 100
 
@@ -117,3 +119,6 @@ class ImportProgress(Reply):
     report: ImportReport | None = None
     status: int | None = None
     detail: str | None = None
+
+
+OnProgress = Callable[[ImportProgress], None]

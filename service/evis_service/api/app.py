@@ -6,26 +6,22 @@ from typing import Any
 from fastapi import FastAPI
 
 from evis.models.base import Problem
-from evis_service import costs
-from evis_service.api import background as upkeep
-from evis_service.api import errors as problems
-from evis_service.api.auth import Guard
-from evis_service.api.routes import catalog as definitions
-from evis_service.api.routes import dashboard, operations, rollouts, searches
-from evis_service.api.routes import imports as history_files
-from evis_service.api.routes import leases as workers
+from evis_service.api import background, errors
+from evis_service.api.auth import AuthMiddleware
+from evis_service.api.routes import (
+    catalog,
+    costs,
+    dashboard,
+    imports,
+    operations,
+    queue,
+    rollouts,
+    searches,
+)
 from evis_service.api.service import Service
 
-_ROUTERS = (
-    workers.router,
-    searches.router,
-    definitions.router,
-    rollouts.router,
-    history_files.router,
-    costs.router,
-    operations.router,
-    dashboard.router,
-)
+# Routes are tried in order, so the busiest come first.
+_ROUTES = (queue, searches, catalog, rollouts, imports, costs, operations, dashboard)
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "Refused. Nothing changed, and `detail` says why."},
     503: {"model": Problem, "description": "The database is down or full. Try again."},
@@ -37,22 +33,22 @@ def create_app(service: Service) -> FastAPI:
         title="EVIS",
         summary="Find a reliable start for a frozen robot skill in the fewest rollouts.",
         version=version("evis"),
-        lifespan=lambda _: upkeep.running(service),
+        lifespan=lambda _: background.running(service),
         responses=_PROBLEMS,
         redoc_url=None,
         redirect_slashes=False,
     )
     app.state.service = service
-    for router in _ROUTERS:
-        app.include_router(router)
-    problems.install(app)
-    app.add_middleware(Guard, service=service)
+    for routes in _ROUTES:
+        app.include_router(routes.router)
+    errors.install(app)
+    app.add_middleware(AuthMiddleware, service=service)
     _declare_token(app)
     return app
 
 
 def _declare_token(app: FastAPI) -> None:
-    """The guard checks tokens outside the routes, so FastAPI does not know of them."""
+    """The middleware checks tokens outside the routes, so FastAPI does not know of them."""
     describe = app.openapi
 
     def with_token() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The gate that every request passes before its body is read: token, role and size."""
+"""What every request must pass before its body is read: token, role and size."""
 
 import logging
 import re
@@ -10,11 +10,26 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from evis import limits
-from evis_service import tokens as access
+from evis.models.tokens import Role
+from evis_service import tokens
 from evis_service.api.errors import outage, problem
 from evis_service.api.service import Service
 from evis_storage.database import OUTAGES
 
+# Each is matched against "METHOD path". What is not listed is refused.
+# The public pages are the same for every installation: their data comes from calls with a token.
+_PUBLIC = re.compile(r"(GET|HEAD) (/healthz|/|/dashboard/.*|/docs|/openapi\.json)")
+_PERMITTED: dict[Role, re.Pattern[str]] = {
+    "admin": re.compile(r".*", re.DOTALL),
+    "read-only": re.compile(r"(GET|HEAD) (?!/v1/tokens).*"),
+    "worker": re.compile(
+        r"GET /v1/(tasks|contexts)(/[^/]+)?"
+        r"|POST /v1/workers(/[^/]+/lease)?"
+        r"|DELETE /v1/workers/[^/]+"
+        r"|POST /v1/leases/[^/]+/(heartbeat|report|release)"
+        r"|PUT /v1/leases/[^/]+/video"
+    ),
+}
 _LARGE_BODIES = {
     re.compile(r"PUT /v1/leases/[^/]+/video"): limits.VIDEO_BYTES,
     re.compile(r"POST /v1/imports"): limits.IMPORT_BYTES,
@@ -25,7 +40,7 @@ _ALWAYS = [(b"x-content-type-options", b"nosniff")]
 log = logging.getLogger(__name__)
 
 
-class Guard:
+class AuthMiddleware:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
         self._service = service
@@ -37,10 +52,10 @@ class Guard:
             return
         started = time.perf_counter()
 
-        async def noting(message: Message) -> None:
+        async def send_and_log(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_ALWAYS]
-                self._note(scope, message["status"], time.perf_counter() - started)
+                self._log(scope, message["status"], time.perf_counter() - started)
             await send(message)
 
         call = f"{scope['method']} {scope['path']}"
@@ -55,30 +70,32 @@ class Guard:
         if refusal is None and int(headers.get(b"content-length", 0)) > limit:
             refusal = problem(413, f"The body is over the limit of {limit // limits.MEBIBYTE} MiB.")
         # A body sent in chunks states no length, so the middleware counts it as it comes.
-        await (refusal or RequestBodyLimitMiddleware(self._app, limit))(scope, receive, noting)
+        await (refusal or RequestBodyLimitMiddleware(self._app, limit))(
+            scope, receive, send_and_log
+        )
 
     async def _check_access(self, scope: Scope, call: str, header: bytes) -> Response | None:
-        if access.PUBLIC.fullmatch(call):
+        if _PUBLIC.fullmatch(call):
             return None
         scheme, _, token = header.partition(b" ")
-        caller: access.Caller | None = None
+        caller: tokens.Caller | None = None
         if scheme.lower() == b"bearer" and secrets.compare_digest(token, self._admin_token):
-            caller = access.Caller("admin", None)
+            caller = tokens.Caller("admin", None)
         elif scheme.lower() == b"bearer":
             try:
-                caller = await self._service.reading(access.look_up, self._service.database, token)
+                caller = await self._service.reading(tokens.look_up, self._service.database, token)
             except OUTAGES as error:
                 return outage(error)
         if caller is None:
             cause = "The token is not valid" if header else "No token was sent"
             remedy = "Set EVIS_TOKEN, or send Authorization: Bearer TOKEN."
             return problem(401, f"{cause}. {remedy}", {"WWW-Authenticate": "Bearer"})
-        if not access.PERMITTED[caller.role].fullmatch(call):
+        if not _PERMITTED[caller.role].fullmatch(call):
             return problem(403, f"A {caller.role} token may not make this call.")
         scope["evis.caller"] = caller
         return None
 
-    def _note(self, scope: Scope, status: int, seconds: float) -> None:
+    def _log(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's template, never the path or query: they are the caller's text.
         route = f"{scope['method']} {scope['route'].path}" if "route" in scope else "unrouted"
         self._service.metrics.observe(route, status, seconds)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from evis_service.api.service import Service
-from evis_service.queue import retries as setbacks
+from evis_service.queue import retries
 from evis_storage import notifications
 from evis_storage.database import OUTAGES
 
@@ -26,7 +26,7 @@ async def _expire_leases(service: Service) -> None:
         pause = grace
         try:
             with suppress(*OUTAGES):
-                await service.reporting(setbacks.expire_overdue, service.database)
+                await service.reporting(retries.expire_overdue, service.database)
                 pause = _SWEEP_SECONDS
         except Exception:
             log.exception("Could not expire leases", extra={"action": "sweep"})
@@ -37,8 +37,8 @@ async def running(service: Service) -> AsyncIterator[None]:
     loop = asyncio.get_running_loop()
 
     def wake(topic: str) -> None:
-        if service.wakeups.note(topic):
-            loop.call_soon_threadsafe(service.wakeups.wake, topic)
+        if service.long_polls.note(topic):
+            loop.call_soon_threadsafe(service.long_polls.wake, topic)
 
     service.database.on_notification = wake
     stop = threading.Event()

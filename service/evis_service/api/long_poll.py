@@ -31,7 +31,7 @@ class Waiter:
         return not self._closing.is_set()
 
 
-class Wakeups:
+class LongPolls:
     """Who waits for which topics. Only `note` may be called off the event loop.
 
     Waiters of one ``kind`` can do the same work, so a topic wakes only the first of them, who

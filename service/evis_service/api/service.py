@@ -4,22 +4,22 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Annotated, ParamSpec, TypeVar
+from typing import Annotated, ParamSpec, TypeVar, cast
 
 from fastapi import Depends, Request
 
-from evis_service.api.long_poll import Wakeups
+from evis_service.api.long_poll import LongPolls
 from evis_service.metrics import Metrics
-from evis_service.pools import Pools
-from evis_service.searches.model_cache import Priors
+from evis_service.searches.model_cache import ModelCache
 from evis_service.settings import Settings
+from evis_service.tokens import Caller
 from evis_storage.database import Database
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class Lane:
+class ThreadPool:
     """Threads set aside for one kind of work, so that a slow kind cannot hold up a quick one."""
 
     def __init__(self, name: str, threads: int) -> None:
@@ -39,24 +39,27 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database(settings.database_url)
-        self.pools = Pools(self.database)
-        self.priors = Priors(self.database, self.pools)
-        self.wakeups = Wakeups()
+        self.models = ModelCache(self.database)
+        self.long_polls = LongPolls()
         self.metrics = Metrics()
-        self.reading = Lane("reading", 3)
-        self.leasing = Lane("leasing", 3)
-        self.reporting = Lane("reporting", 3)
-        self.fitting = Lane("fitting", 2)
+        self.reading = ThreadPool("reading", 3)
+        self.leasing = ThreadPool("leasing", 3)
+        self.reporting = ThreadPool("reporting", 3)
+        self.fitting = ThreadPool("fitting", 2)
 
     def close(self) -> None:
-        for lane in (self.fitting, self.reporting, self.leasing, self.reading):
-            lane.close()
+        for threads in (self.fitting, self.reporting, self.leasing, self.reading):
+            threads.close()
         self.database.close()
 
 
 async def _service_of(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
+    return cast(Service, request.app.state.service)
+
+
+async def _caller_of(request: Request) -> Caller:
+    return cast(Caller, request.scope["evis.caller"])
 
 
 CurrentService = Annotated[Service, Depends(_service_of)]
+CurrentCaller = Annotated[Caller, Depends(_caller_of)]

@@ -3,6 +3,7 @@
 import threading
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,65 +11,52 @@ from pydantic_core import from_json
 
 from evis_storage import rollouts
 from evis_storage.database import Database
+from evis_storage.tasks import TaskRow
 
 # Small enough that parsing one batch does not hold the interpreter long.
 _ROWS_AT_ONCE = 10_000
 _TASKS_KEPT = 8
+_COLUMNS = ("id", "context", "outcome", "stages_completed", "configuration")
 
-
-@dataclass(frozen=True)
-class Rollouts:
-    """``facts`` has a row of (id, context id, outcome, stages completed) for each of ``points``."""
-
-    facts: NDArray[np.int64]
-    points: NDArray[np.float64]
-
-    @property
-    def last_id(self) -> int:
-        return int(self.facts[-1, 0]) if len(self.facts) else 0
-
-    @property
-    def context_ids(self) -> NDArray[np.int64]:
-        return self.facts[:, 1]
-
-    def within(self, last_id: int, context_ids: list[int] | None) -> "Rollouts":
-        count = int(np.searchsorted(self.facts[:, 0], last_id, side="right"))
-        facts, points = self.facts[:count], self.points[:count]
-        if context_ids is None:
-            return Rollouts(facts, points)
-        kept = np.isin(facts[:, 1], context_ids)
-        return Rollouts(facts[kept], points[kept])
+Columns = dict[str, NDArray[Any]]
 
 
 @dataclass
-class _Copy:
-    rollouts: Rollouts
+class _Entry:
+    columns: Columns = field(default_factory=lambda: dict.fromkeys(_COLUMNS, np.empty(0, int)))
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
-def _empty_copy(task_id: int, epoch: int, dimensions: int) -> _Copy:
-    return _Copy(Rollouts(np.empty((0, 4), np.int64), np.empty((0, dimensions))))
+def last_id(history: Columns) -> int:
+    return int(history["id"][-1]) if len(history["id"]) else 0
 
 
-class Histories:
+def within(history: Columns, last: int, context_ids: list[int] | None) -> Columns:
+    kept: Any = slice(np.searchsorted(history["id"], last, side="right"))
+    if context_ids is not None:
+        kept = np.flatnonzero(np.isin(history["context"][kept], context_ids))
+    return {name: cells[kept] for name, cells in history.items()}
+
+
+class HistoryCache:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._copy = lru_cache(maxsize=_TASKS_KEPT)(_empty_copy)
+        self._entry = lru_cache(maxsize=_TASKS_KEPT)(lambda *key: _Entry())
 
-    def current(self, task_id: int, epoch: int, dimensions: int) -> Rollouts:
+    def current(self, task: TaskRow) -> Columns:
         """All that is stored. A task's ids grow in order of commit, so only newer ones are read."""
-        copy = self._copy(task_id, epoch, dimensions)
-        with copy.lock, self._database.read() as connection:
-            parts = [copy.rollouts]
-            while batch := rollouts.history(connection, task_id, parts[-1].last_id, _ROWS_AT_ONCE):
-                *facts, coordinates = zip(*batch, strict=True)
+        entry = self._entry(task.id, task.history_epoch, len(task.space))
+        with entry.lock, self._database.read() as connection:
+            parts = [entry.columns]
+            while batch := rollouts.history(connection, task.id, last_id(parts[-1]), _ROWS_AT_ONCE):
+                *numbers, coordinates = zip(*batch, strict=True)
                 points = np.array(from_json(f"[{','.join(coordinates)}]"), np.float64)
-                parts.append(Rollouts(np.array(facts, np.int64).T, points))
+                parts.append(dict(zip(_COLUMNS, (*np.array(numbers), points), strict=True)))
                 if len(batch) < _ROWS_AT_ONCE:
                     break
             if len(parts) > 1:
-                copy.rollouts = Rollouts(
-                    np.concatenate([part.facts for part in parts]),
-                    np.concatenate([part.points for part in parts]),
-                )
-            return copy.rollouts
+                parts = [part for part in parts if len(part["id"])]
+                entry.columns = {
+                    name: np.concatenate([p[name] for p in parts]) for name in _COLUMNS
+                }
+            return entry.columns

@@ -12,18 +12,16 @@ from evis.models.imports import ExportFormat
 from evis.models.tasks import Task
 from evis.tables import formulas
 from evis_service import catalog
-from evis_service.api.service import Service
-from evis_service.history import columns as layout
-from evis_service.history import tables as stored
+from evis_service.history import file_format, tables
 from evis_storage import contexts as stored_contexts
-from evis_storage import imports
+from evis_storage.database import Database
 
 # A spreadsheet breaks a cell of over 32,767 characters in two, wherever that falls.
 _INERT = {ord(sign): f"\\u{ord(sign):04x}" for sign in "=@(|;"}
 
 
 def export_rollouts(
-    service: Service,
+    database: Database,
     name: str,
     contexts: Sequence[str],
     file: Path,
@@ -32,14 +30,14 @@ def export_rollouts(
     bare: bool,
 ) -> None:
     """Scratch files go beside ``file``, so that no more than a page is ever in memory."""
-    with service.database.snapshot() as connection:
+    with database.snapshot() as connection:
         record = catalog.find_task(connection, name)
-        task = catalog.show_task(record, service.pools.get(record.pool_id))
+        task = catalog.show_task(connection, record)
         ids = list(catalog.context_ids(connection, contexts).values()) if contexts else None
-        pages = stored.pages(
-            connection, record.id, stored.CORE + (() if bare else stored.REST), ids
+        pages = tables.pages(
+            connection, record.id, tables.CORE + (() if bare else tables.REST), ids
         )
-        core = layout.bare_columns([axis.name for axis in task.space])
+        core = file_format.bare_columns([axis.name for axis in task.space])
         parts, filled = [], dict.fromkeys(core)
         for index, page in enumerate(_laid_out(connection, task, pages, bare=bare)):
             filled |= dict.fromkeys(column.name for column in page if column.count())
@@ -47,25 +45,25 @@ def export_rollouts(
             page.write_ipc(part, compression="lz4")
             parts.append(pl.scan_ipc(part, glob=False))
     table = pl.concat(parts, how="diagonal") if parts else pl.LazyFrame(schema=core)
-    order = sorted(table.collect_schema(), key=lambda column: column == layout.FORMAT_COLUMN)
+    order = sorted(table.collect_schema(), key=lambda column: column == file_format.FORMAT_COLUMN)
     _write(table.select(pl.selectors.by_name(*(c for c in order if c in filled))), file, form)
 
 
 def export_contexts(
-    service: Service, name: str, contexts: Sequence[str], file: Path, form: ExportFormat
+    database: Database, name: str, contexts: Sequence[str], file: Path, form: ExportFormat
 ) -> None:
-    with service.database.snapshot() as connection:
+    with database.snapshot() as connection:
         task = catalog.find_task(connection, name)
         catalog.context_ids(connection, contexts)
-        names = contexts or imports.context_names(connection, task.id)
-        found = stored_contexts.named(connection, names)
+        named = stored_contexts.among(connection, "name", set(contexts))
+        found = list(named if contexts else stored_contexts.with_rollouts(connection, task.id))
     lines = [
         {
-            "context": name,
+            "context": context.name,
             "attributes": _json(context.attributes) if context.attributes else None,
             **{_feature_column(key): float(value) for key, value in context.features.items()},
         }
-        for name, context in sorted(found.items())
+        for context in sorted(found, key=lambda context: context.name)
     ]
     table = pl.DataFrame(lines or {"context": []}, infer_schema_length=None)
     _write(pl.LazyFrame([c for c in table if c.count() or c.name == "context"]), file, form)
@@ -86,17 +84,19 @@ def _laid_out(
     dimensions = [axis.name for axis in task.space]
     described: set[str] = set()
     for index, page in enumerate(pages):
-        values = stored.values_of(page, dimensions).values()
+        values = tables.values_of(page, dimensions).values()
         cells = [page["context"], *values, page["outcome"], page["stages_completed"]]
-        columns = dict(zip(layout.bare_columns(dimensions), cells, strict=True))
+        columns = dict(zip(file_format.bare_columns(dimensions), cells, strict=True))
         if not bare:
             columns |= _rest(page)
-            columns[layout.CONTEXT_DEFINITION] = _definitions(connection, page, described)
+            columns[file_format.CONTEXT_DEFINITION] = _definitions(connection, page, described)
             definition = pl.repeat(None, page.height, dtype=pl.String, eager=True)
             if index == 0:
                 definition[0] = _json(task.model_dump(exclude={"name"}))
-            columns[layout.TASK_DEFINITION] = definition
-            columns[layout.FORMAT_COLUMN] = pl.repeat(layout.FORMAT, page.height, eager=True)
+            columns[file_format.TASK_DEFINITION] = definition
+            columns[file_format.FORMAT_COLUMN] = pl.repeat(
+                file_format.FORMAT, page.height, eager=True
+            )
         yield pl.DataFrame(columns)
 
 
@@ -109,10 +109,13 @@ def _rest(page: pl.DataFrame) -> dict[str, pl.Series]:
     return {
         "seed": page["seed"],
         **achieved,
-        **{column: page[name] for name, column in (layout.TIMINGS | layout.PROVENANCE).items()},
+        **{
+            column: page[name]
+            for name, column in (file_format.TIMINGS | file_format.PROVENANCE).items()
+        },
         "source": page["source"],
         "purpose": page["purpose"],
-        "created_at": page["created_at"].dt.to_string(layout.MOMENT),
+        "created_at": page["created_at"].dt.to_string(file_format.MOMENT),
     }
 
 

@@ -5,34 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection
+from sqlalchemy import Connection, RowMapping
 
 from evis.models.rollouts import Observations, Provenance, Rollout, RolloutBatch, Timings
 from evis.models.tasks import coordinates
+from evis_search.history import stages_completed
 from evis_service import catalog, clock, refusals
 from evis_storage import cost_sums, rollouts
-from evis_storage.database import Record
-
-
-def stages_completed(outcome: str, reported: int | None, stages: int) -> int | None:
-    """The count to store: the reported one, or what the outcome implies.
-
-    Raises:
-        ValueError: if the two contradict each other.
-    """
-    if outcome == "success":
-        possible = range(stages, stages + 1)
-    else:
-        possible = range(stages if outcome == "failure" else 1)
-    if reported is None:
-        return possible[0] if len(possible) == 1 else None
-    if reported not in possible:
-        expected = possible[0] if len(possible) == 1 else f"0 to {possible[-1]}"
-        raise ValueError(
-            f"has the outcome {outcome} with stages_completed {reported}, "
-            f"where a task of {stages} stage(s) needs {expected}"
-        )
-    return reported
 
 
 def observed_columns(seen: Observations) -> dict[str, Any]:
@@ -90,12 +69,12 @@ def add_batch(connection: Connection, batch: RolloutBatch) -> int:
     return len(stored)
 
 
-def show(connection: Connection, stored: Sequence[Record]) -> list[Rollout]:
-    spaces = rollouts.spaces(connection, {row.task_id for row in stored})
-    return [_show(row._mapping, *spaces[row.task_id]) for row in stored]
+def show(connection: Connection, stored: Sequence[RowMapping]) -> list[Rollout]:
+    spaces = rollouts.spaces(connection, {row["task_id"] for row in stored})
+    return [_show(row, *spaces[row["task_id"]]) for row in stored]
 
 
-def _show(row: Any, task: str, dimensions: list[str]) -> Rollout:
+def _show(row: RowMapping, task: str, dimensions: list[str]) -> Rollout:
     return Rollout.model_construct(
         task=task,
         configuration=dict(zip(dimensions, from_json(row["coordinates"]), strict=True)),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 from sqlalchemy import Connection
 
-from evis_service.history.columns import PROVENANCE, TIMINGS
+from evis_service.history.file_format import PROVENANCE, TIMINGS
 from evis_storage import imports
 
 _PAGE = 20_000

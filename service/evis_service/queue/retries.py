@@ -4,9 +4,10 @@ import logging
 from datetime import timedelta
 
 from evis_service import clock
-from evis_service.searches.state import Progress
+from evis_service.searches.state import SearchState
 from evis_storage import cost_sums, leases, rows, schema, searches, tasks
-from evis_storage.database import Database, Record
+from evis_storage.database import Database
+from evis_storage.leases import LeaseRow
 
 ERRORS_BEFORE_PAUSE = 3
 # Machines die for their own reasons, so it takes more to blame the rollout.
@@ -15,52 +16,46 @@ LOSSES_BEFORE_PAUSE = 10
 log = logging.getLogger(__name__)
 
 
-def give_up(progress: Progress, lease: Record, state: str, seconds: float, message: str) -> None:
+def requeue(state: SearchState, lease: LeaseRow, ending: str, seconds: float, message: str) -> None:
     """End an active lease as "error", "expired" or "released", and count its time as lost."""
-    connection, now = progress.connection, progress.now
-    ending = {"state": state, "ended_at": now, "seconds": seconds, "message": message}
-    rows.change(connection, schema.leases, lease.id, **ending)
-    count_lost(progress, lease, seconds, 1)
-    errors = lease.errors + (state == "error")
-    losses = lease.losses + (state == "expired")
-    is_wanted = progress.is_open or lease.purpose == "confirmation"
-    rows.change(
-        connection,
-        schema.trials,
-        lease.trial_id,
-        state="queued" if is_wanted else "withdrawn",
-        errors=errors,
-        losses=losses,
-    )
-    if state != "released":
+    connection, search, now = state.connection, state.search, state.now
+    ended = {"state": ending, "ended_at": now, "seconds": seconds, "message": message}
+    rows.change(connection, schema.leases, lease.id, **ended)
+    count_lost(state, lease, seconds, 1)
+    errors, losses = lease.errors + (ending == "error"), lease.losses + (ending == "expired")
+    fate = "queued" if lease.is_wanted else "withdrawn"
+    rows.change(connection, schema.trials, lease.trial_id, state=fate, errors=errors, losses=losses)
+    if ending != "released":
         rows.change(
             connection, schema.workers, lease.worker_id, last_error=message, last_error_at=now
         )
-    if is_wanted and (errors >= ERRORS_BEFORE_PAUSE or losses >= LOSSES_BEFORE_PAUSE):
+    if lease.is_wanted and (errors >= ERRORS_BEFORE_PAUSE or losses >= LOSSES_BEFORE_PAUSE):
         cause = f"{errors + losses} tries at one rollout. Worker {lease.worker}: {message}"
-        if progress.is_open:
-            progress.set(status="paused", reason=f"Paused after {cause}")
+        if search.is_open:
+            search.status, search.reason = "paused", f"Paused after {cause}"
         else:
-            searches.withdraw_queued(connection, lease.search_id)
-            progress.set(reason=f"Confirmation stopped after {cause}")
-    progress.notify_workers()
-    log.warning(message, extra={"action": state, "search": lease.search_id, "worker": lease.worker})
+            searches.withdraw_queued(connection, search.id)
+            search.reason = f"Confirmation stopped after {cause}"
+    state.notify_workers()
+    log.warning(message, extra={"action": ending, "search": search.id, "worker": lease.worker})
 
 
-def count_lost(progress: Progress, lease: Record, seconds: float, count: int) -> None:
+def count_lost(state: SearchState, lease: LeaseRow, seconds: float, count: int) -> None:
     """Add to the search's lost work. A correction goes to the day of what it corrects."""
-    day = lease.ended_at or progress.now
-    cost_sums.add_lost(progress.connection, progress.search, lease.worker, seconds, day, count)
-    progress.add(lost_rollouts=count, seconds=seconds)
+    day = lease.ended_at or state.now
+    cost_sums.add_lost(state.connection, state.search, lease.worker, seconds, day, count)
+    state.search.lost_rollouts += count
+    state.search.seconds += seconds
 
 
-def reinstate(progress: Progress, lease: Record) -> bool:
+def reinstate(state: SearchState, lease: LeaseRow) -> bool:
     """Give an expired lease back to its worker, if nobody else has taken the rollout."""
-    if lease.state != "expired" or not leases.claim_back(progress.connection, lease.trial_id):
+    if lease.state != "expired" or not leases.claim_back(state.connection, lease.trial_id):
         return False
-    count_lost(progress, lease, -lease.seconds, -1)
+    count_lost(state, lease, -(lease.seconds or 0), -1)
     revived = {"state": "active", "ended_at": None, "seconds": None, "message": None}
-    rows.change(progress.connection, schema.leases, lease.id, **revived)
+    until = state.now + timedelta(seconds=lease.lease_seconds)
+    rows.change(state.connection, schema.leases, lease.id, expires_at=until, **revived)
     return True
 
 
@@ -75,10 +70,10 @@ def expire_overdue(database: Database) -> None:
                 continue
             last_heard = lease.expires_at - timedelta(seconds=lease.lease_seconds)
             worked = max((last_heard - lease.started_at).total_seconds(), 0)
-            progress = Progress(connection, lease.search_id, now)
+            state = SearchState(connection, lease.search_id)
             if lease.retired_at:
-                give_up(progress, lease, "released", worked, "left without a report")
+                requeue(state, lease, "released", worked, "left without a report")
             else:
                 message = f"no heartbeat for {lease.lease_seconds:g} s, so its lease expired"
-                give_up(progress, lease, "expired", worked, message)
-            progress.save()
+                requeue(state, lease, "expired", worked, message)
+            state.save()

@@ -1,39 +1,34 @@
-"""Start a search, and take it one step further after each result."""
+"""Start a search, advance it after each result, cancel it and resume it."""
 
-from typing import Any
+from dataclasses import asdict
 
 import numpy as np
+from sqlalchemy import Connection
 
-import evis_search
 from evis import limits
 from evis.models.searches import Search, SearchRequest
-from evis_search import Accepted, Outcome, Plan, Prior, SearchError, Trial
-from evis_search.qualification import Rule, default_budget
+from evis_search import Plan, SearchError, Study, Trial
+from evis_search.history import OUTCOMES
+from evis_search.qualification import default_budget, rule_of
 from evis_service import catalog, clock, refusals
-from evis_service.api.service import Service
-from evis_service.pools import Pool
+from evis_service.history.cache import last_id, within
 from evis_service.searches import views
-from evis_service.searches.state import NewTrial, Progress, first_trial_seed
-from evis_storage import rows, schema, searches
-
-_OUTCOMES = {None: None} | {outcome.name.lower(): outcome for outcome in Outcome}
-
-
-def _rule(qualification: dict[str, Any] | None) -> Rule | None:
-    if qualification is None:
-        return None
-    return (evis_search.MofN if "m" in qualification else evis_search.Certificate)(**qualification)
+from evis_service.searches.model_cache import ModelCache
+from evis_service.searches.state import NewTrial, SearchState, first_trial_seed
+from evis_storage import cost_sums, rows, schema, searches, tasks
+from evis_storage.database import Database
+from evis_storage.searches import SearchRow
 
 
-def start(service: Service, request: SearchRequest) -> Search:
+def start(database: Database, models: ModelCache, request: SearchRequest) -> Search:
     qualification = request.model_dump()["qualification"]
     try:
-        rule = _rule(qualification)
+        rule = rule_of(qualification)
         budget = request.budget or min(default_budget(rule), limits.BUDGET)
-        Plan(request.method, budget, rule, request.parallelism, request.seed)
+        Plan(request.method, budget, rule)
     except SearchError as error:
         raise refusals.invalid(str(error)) from None
-    with service.database.read() as connection:
+    with database.read() as connection:
         task = catalog.find_task(connection, request.task)
         target = catalog.find_context(connection, request.context)
         allowed = None
@@ -41,17 +36,15 @@ def start(service: Service, request: SearchRequest) -> Search:
             allowed = sorted(catalog.context_ids(connection, request.history).values())
 
     # Fitting is the slow part, so it happens before any lock is taken.
-    pool = service.pools.get(task.pool_id)
-    stored = service.priors.stored_rollouts(task, pool)
-    past = stored.within(stored.last_id, allowed)
-    prior = service.priors.fit(request.method, task, target, pool, past)
+    stored = models.history.current(task)
+    past = within(stored, last_id(stored), allowed)
+    study = models.fit(request.method, task, target, past)
     # A trial that repeated the seed of a rollout in its history would not be fresh evidence.
-    earlier_here = int(np.count_nonzero(past.context_ids == target.id))
+    earlier_here = int(np.count_nonzero(past["context"] == target.id))
 
-    with service.database.write() as connection:
+    with database.write() as connection:
         if catalog.locked_task(connection, request.task).pool_id != task.pool_id:
             raise refusals.conflict(f"Task {task.name!r} changed meanwhile. Ask again.")
-        now = clock.now()
         search_id = rows.add(
             connection,
             schema.searches,
@@ -63,44 +56,66 @@ def start(service: Service, request: SearchRequest) -> Search:
             qualification=qualification,
             first_trial_seed=first_trial_seed(request.seed, target.name, earlier_here),
             history_context_ids=allowed,
-            history_last_id=stored.last_id,
-            history_size=len(past.points),
+            history_last_id=last_id(stored),
+            history_size=len(past["id"]),
             status="running",
-            created_at=now,
+            created_at=clock.now(),
         )
-        progress = Progress(connection, search_id, now)
-        advance(progress, pool, prior)
-        progress.save()
-        search = views.search(connection, service.pools, search_id)
-    service.priors.keep(search_id, prior)
+        state = SearchState(connection, search_id)
+        advance(state, study)
+        state.save()
+        search = views.search(connection, state.search)
+    models.keep(search_id, study)
     return search
 
 
-def advance(progress: Progress, pool: Pool, prior: Prior) -> None:
-    """Issue the trials that the method asks for next, or end the search with its verdict."""
-    search = progress.search
+def advance(state: SearchState, fitted: Study) -> None:
+    """Issue the trials that the study asks for next, or end the search with its result."""
+    search, rule = state.search, rule_of(state.search.qualification)
     trials = [
-        Trial(candidate, purpose, _OUTCOMES[outcome], -1 if completed is None else completed)
-        for candidate, purpose, outcome, completed in searches.outcomes(
-            progress.connection, search.id
-        )
+        Trial(candidate, purpose, OUTCOMES.get(outcome), completed)
+        for candidate, purpose, outcome, completed in searches.outcomes(state.connection, search.id)
     ]
-    rule = _rule(search.qualification)
     plan = Plan(search.method, search.budget, rule, search.parallelism, search.seed)
-    step = evis_search.next_step(prior, plan, trials)
-    verdict = step.verdict
-    if verdict is None:
-        numbered = enumerate(step.issue, len(trials))
-        progress.issue(
-            [NewTrial(n, p.candidate, p.purpose, p.reason, p.probability) for n, p in numbered]
+    study = fitted.restarted(plan, trials)
+    if (result := study.result) is None:
+        asked = iter(study.ask, None)
+        state.issue(
+            [NewTrial(t.number, t.candidate, t.purpose, t.reason, t.probability) for t in asked]
         )
-    elif isinstance(verdict, Accepted):
-        evidence = {key: value for key, value in vars(verdict).items() if key != "candidate"}
-        progress.end("accepted", answer=pool.configuration(verdict.candidate), evidence=evidence)
+        return
+    state.end(result.status, result.reason)
+    search.answer, search.best_guess = result.configuration, result.unqualified_best_guess
+    cost_sums.add_ending(state.connection, search)
+    if result.evidence:
+        search.evidence = asdict(result.evidence)
+        answer = search.evidence.pop("candidate")
         numbers = range(len(trials), len(trials) + search.confirmations)
-        progress.issue(
-            [NewTrial(n, verdict.candidate, "confirmation", "the answer") for n in numbers]
-        )
+        state.issue([NewTrial(n, answer, "confirmation", "the answer") for n in numbers])
+
+
+def cancel(connection: Connection, search: SearchRow) -> SearchRow:
+    """Stop issuing rollouts. One that has ended keeps its result, less any confirmations due."""
+    tasks.lock(connection, search.task_id)
+    state = SearchState(connection, search.id)
+    if state.search.is_open:
+        state.end("cancelled", "Cancelled on request.")
     else:
-        guess = None if verdict.best_guess is None else pool.configuration(verdict.best_guess)
-        progress.end("abstained", reason=verdict.reason, best_guess=guess)
+        searches.withdraw_queued(connection, search.id)
+    state.save()
+    return state.search
+
+
+def resume(connection: Connection, search: SearchRow) -> SearchRow:
+    tasks.lock(connection, search.task_id)
+    state = SearchState(connection, search.id)
+    if not state.search.is_open:
+        raise refusals.conflict(
+            f"Search {search.id} is {state.search.status}, and only a paused one can be resumed. "
+            "Start a new one: it will learn from this one's rollouts."
+        )
+    searches.reset_retries(connection, search.id)
+    state.search.status, state.search.reason = "running", None
+    state.notify_workers()
+    state.save()
+    return state.search

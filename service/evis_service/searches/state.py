@@ -1,13 +1,12 @@
 """One transaction's changes to a search or collection, written back in one update."""
 
 import hashlib
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from evis_storage import cost_sums, notifications, rows, schema, searches
-from evis_storage.database import Record
+from evis_service import clock
+from evis_storage import notifications, rows, schema, searches
 
 # Seeds fit a signed 32-bit integer, which every simulator takes.
 _SEEDS = 2**31
@@ -30,52 +29,36 @@ class NewTrial(NamedTuple):
     probability: float | None = None
 
 
-class Progress:
-    """Make one under the task's lock, change the search through it, then `save`."""
+class SearchState:
+    """Make one under the task's lock, change its ``search``, then `save`."""
 
-    def __init__(self, connection: Connection, search_id: int, now: datetime) -> None:
+    def __init__(self, connection: Connection, search_id: int) -> None:
         search = searches.get(connection, search_id)
         assert search is not None
-        self.connection = connection
-        self.search: Record = search
-        self.now = now
-        self._changes: dict[str, Any] = {}
-
-    def __getitem__(self, column: str) -> Any:
-        return self._changes[column] if column in self._changes else getattr(self.search, column)
-
-    @property
-    def is_open(self) -> bool:
-        return self["status"] in schema.OPEN_STATUSES
-
-    def set(self, **values: Any) -> None:
-        self._changes.update(values)
-
-    def add(self, **amounts: float) -> None:
-        self.set(**{column: self[column] + amount for column, amount in amounts.items()})
+        self.connection, self.search, self.now = connection, search, clock.now()
+        self._as_stored = vars(search).copy()
 
     def issue(self, trials: list[NewTrial]) -> None:
         if not trials:
             return
-        shared = {"search_id": self.search.id, "task_id": self.search.task_id, "state": "queued"}
+        search = self.search
+        shared = {"search_id": search.id, "task_id": search.task_id, "state": "queued"}
         # Someone waits for a search; history can be recorded when nobody does.
-        shared["priority"] = int(self.search.method == searches.COLLECT)
-        rows.add_all(self.connection, schema.trials, [shared | trial._asdict() for trial in trials])
-        self.add(trial_count=len(trials))
+        shared["priority"] = int(search.is_collection)
+        searches.add_trials(self.connection, [shared | trial._asdict() for trial in trials])
+        search.trial_count += len(trials)
         self.notify_workers()
 
-    def end(self, status: str, **values: Any) -> None:
+    def end(self, status: str, reason: str | None = None) -> None:
         """Trials that are being run are left to finish, and what they cost is still counted."""
-        self.set(**{"status": status, "ended_at": self.now, "reason": None} | values)
+        self.search.status, self.search.reason, self.search.ended_at = status, reason, self.now
         searches.withdraw_queued(self.connection, self.search.id)
-        if status in {"accepted", "abstained"}:
-            queries = self["discovery_queries"] + self["qualification_queries"]
-            cost_sums.add_ending(self.connection, self.search, status, queries, self.now)
 
     def notify_workers(self) -> None:
         notifications.notify(self.connection, notifications.work_topic(self.search.task_id))
 
     def save(self) -> None:
-        self.add(revision=1)
-        rows.change(self.connection, schema.searches, self.search.id, **self._changes)
+        self.search.revision += 1
+        changes = {k: v for k, v in vars(self.search).items() if v != self._as_stored[k]}
+        rows.change(self.connection, schema.searches, self.search.id, **changes)
         notifications.notify(self.connection, notifications.search_topic(self.search.id))

@@ -1,1 +1,1 @@
-"""The HTTP routes. They check parameters, choose a lane and wait; the logic is outside."""
+"""The HTTP routes. They check parameters, choose a thread pool and wait; the logic is outside."""

@@ -16,23 +16,22 @@ router = APIRouter(prefix="/v1", tags=["tasks and contexts"])
 def put_task(service: CurrentService, name: Name, spec: TaskSpec) -> Task:
     """Create or update a task. Once it has rollouts, only ranges and candidates can change."""
     with service.database.write() as connection:
-        task = catalog.put_task(connection, name, spec)
-    return catalog.show_task(task, service.pools.get(task.pool_id))
+        catalog.put_task(connection, name, spec)
+    return get_task(service, name)
 
 
 @router.get("/tasks/{name}")
 def get_task(service: CurrentService, name: Name) -> Task:
     with service.database.read() as connection:
-        task = catalog.find_task(connection, name)
-    return catalog.show_task(task, service.pools.get(task.pool_id))
+        return catalog.show_task(connection, catalog.find_task(connection, name))
 
 
 @router.get("/tasks")
 def list_tasks(service: CurrentService, cursor: Cursor = 0, limit: Limit = 100) -> Page[Task]:
     with service.database.read() as connection:
         rows = tasks.page(connection, cursor, limit + 1)
-    items = [catalog.show_task(row, service.pools.get(row.pool_id)) for row in rows[:limit]]
-    return Page[Task](items=items, next=next_cursor(rows, limit))
+        items = [catalog.show_task(connection, row) for row in rows[:limit]]
+    return Page[Task](items=items, next=next_cursor([row.id for row in rows], limit))
 
 
 @router.put("/contexts/{name}")
@@ -55,4 +54,4 @@ def list_contexts(
     with service.database.read() as connection:
         rows = contexts.page(connection, cursor, limit + 1)
     items = [catalog.show_context(row) for row in rows[:limit]]
-    return Page[Context](items=items, next=next_cursor(rows, limit))
+    return Page[Context](items=items, next=next_cursor([row.id for row in rows], limit))

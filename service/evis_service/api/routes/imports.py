@@ -11,19 +11,19 @@ from fastapi.responses import StreamingResponse
 
 from evis import limits
 from evis.models.base import Name, Page
-from evis.models.imports import ExportFormat, Import, ImportOptions, ImportReport
+from evis.models.imports import PARTS, ExportFormat, Import, ImportOptions, ImportReport, OnProgress
 from evis_service import catalog
 from evis_service.api import uploads
-from evis_service.api.routes.parameters import Cursor, Limit, RowId, next_cursor
-from evis_service.api.service import CurrentService, Lane
-from evis_service.history.imports import undoing
+from evis_service.api.routes.parameters import BINARY, Cursor, Limit, RowId, next_cursor
+from evis_service.api.service import CurrentService, ThreadPool
+from evis_service.history.imports import undo
 from evis_storage import imports
 
 router = APIRouter(prefix="/v1", tags=["history"])
 
 # One of each at a time, which bounds the memory that they take together.
-_importing = Lane("importing", 1)
-_exporting = Lane("exporting", 1)
+_importing = ThreadPool("importing", 1)
+_exporting = ThreadPool("exporting", 1)
 
 _MEDIA_TYPES = {
     "csv": "text/csv",
@@ -34,16 +34,15 @@ _MEDIA_TYPES = {
 _A_FILE: dict[int | str, dict[str, Any]] = {
     200: {"content": {t: {} for t in _MEDIA_TYPES.values()}}
 }
-_BINARY = {"type": "string", "format": "binary"}
 _FORM = {
     "type": "object",
     "required": ["file"],
-    "properties": dict.fromkeys(uploads.PARTS, _BINARY),
+    "properties": dict.fromkeys(PARTS, BINARY),
 }
 _UPLOAD = {
     "required": True,
     "content": {
-        "application/octet-stream": {"schema": _BINARY},
+        "application/octet-stream": {"schema": BINARY},
         "multipart/form-data": {"schema": _FORM},
     },
 }
@@ -71,18 +70,18 @@ async def import_file(
 
     The body is the file, or a form with `file` and optionally the tables `poses` and `contexts`.
     """
-    upload = await uploads.receive(request)
+    folder = await uploads.receive(request)
 
-    def run(tell: uploads.Tell) -> ImportReport:
+    def run(on_progress: OnProgress) -> ImportReport:
         try:
             from evis_service.history.imports import importing
 
-            return importing.import_file(service.database, upload, options, tell)
+            return importing.import_file(service.database, folder, options, on_progress)
         finally:
-            shutil.rmtree(upload.folder)
+            shutil.rmtree(folder)
 
     if options.progress:
-        lines = uploads.narrate(lambda tell: _importing(run, tell))
+        lines = uploads.stream_progress(lambda on_progress: _importing(run, on_progress))
         return StreamingResponse(lines, media_type="application/jsonl")
     report = await _importing(run, lambda progress: None)
     status = 200 if report.id is None else 201
@@ -95,21 +94,23 @@ def list_imports(
 ) -> Page[Import]:
     """Imports, oldest first."""
     with service.database.read() as connection:
-        task_id = None if task is None else catalog.find_task(connection, task).id
+        task_id = catalog.filters(connection, task)["task_id"]
         rows = imports.page(connection, task_id, cursor, limit + 1)
-    return Page[Import](items=list(map(undoing.show, rows[:limit])), next=next_cursor(rows, limit))
+    return Page[Import](
+        items=list(map(undo.show, rows[:limit])), next=next_cursor([row.id for row in rows], limit)
+    )
 
 
 @router.get("/imports/{import_id:int}")
 def get_import(service: CurrentService, import_id: RowId) -> Import:
     with service.database.read() as connection:
-        return undoing.show(undoing.find(connection, import_id))
+        return undo.show(undo.find(connection, import_id))
 
 
 @router.delete("/imports/{import_id:int}")
 def undo_import(service: CurrentService, import_id: RowId) -> Import:
     """Remove the rollouts that an import stored."""
-    return undoing.undo(service.database, import_id)
+    return undo.undo(service.database, import_id)
 
 
 @router.get("/export", response_class=Response, responses=_A_FILE)
@@ -123,9 +124,9 @@ async def export_rollouts(
     """A task's rollouts. `bare` keeps only context, dimensions, outcome and stages_completed."""
 
     def write(file: Path) -> None:
-        from evis_service.history import exporting
+        from evis_service.history import export
 
-        exporting.export_rollouts(service, task, context, file, format, bare=bare)
+        export.export_rollouts(service.database, task, context, file, format, bare=bare)
 
     return await _exporting(_download, f"rollouts.{format}", write)
 
@@ -140,9 +141,9 @@ async def export_contexts(
     """The attributes and features of the contexts in which a task has run."""
 
     def write(file: Path) -> None:
-        from evis_service.history import exporting
+        from evis_service.history import export
 
-        exporting.export_contexts(service, task, context, file, format)
+        export.export_contexts(service.database, task, context, file, format)
 
     return await _exporting(_download, f"contexts.{format}", write)
 

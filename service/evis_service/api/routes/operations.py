@@ -8,9 +8,10 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from evis.models.base import Name, Page, Reply
 from evis.models.tokens import NewToken, Token, TokenRequest
-from evis_service import tokens as access
+from evis_service import tokens
 from evis_service.api.service import CurrentService
-from evis_storage import leases, searches, tasks, tokens
+from evis_storage import leases, searches, tasks
+from evis_storage.tokens import valid
 
 router = APIRouter(tags=["operations"])
 
@@ -38,22 +39,22 @@ def metrics(service: CurrentService) -> Response:
     """Prometheus metrics."""
     with service.database.read() as connection:
         counts = leases.count_waiting(connection), searches.count_open(connection)
-    text = service.metrics.render(*counts, service.wakeups.waiting)
+    text = service.metrics.render(*counts, service.long_polls.waiting)
     return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 
 @router.post("/v1/tokens", status_code=201)
 def create_token(service: CurrentService, request: TokenRequest) -> NewToken:
-    return access.create_token(service.database, request)
+    return tokens.create_token(service.database, request)
 
 
 @router.get("/v1/tokens")
 def list_tokens(service: CurrentService) -> Page[Token]:
     with service.database.read() as connection:
-        return Page[Token](items=[Token(**row._asdict()) for row in tokens.valid(connection)])
+        return Page[Token](items=[Token(**row) for row in valid(connection)])
 
 
 @router.delete("/v1/tokens/{name}", status_code=204)
 def revoke_token(service: CurrentService, name: Name) -> None:
     """The token stops working at once, in every service process."""
-    access.revoke_token(service.database, name)
+    tokens.revoke_token(service.database, name)

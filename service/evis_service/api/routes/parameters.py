@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Path, Query
 
 from evis import limits
-from evis_storage.database import Record
 
+BINARY = {"type": "string", "format": "binary"}
 RowId = Annotated[int, Path(ge=0, lt=2**63)]
 Cursor = Annotated[int, Query(ge=0, lt=2**62, description="The `next` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE)]
@@ -19,6 +19,6 @@ After = Annotated[
 ]
 
 
-def next_cursor(rows: Sequence[Record], limit: int) -> str | None:
+def next_cursor(keys: Sequence[object], limit: int) -> str | None:
     """For rows fetched with one more than the limit, which tells whether another page follows."""
-    return str(rows[limit - 1].id) if len(rows) > limit else None
+    return str(keys[limit - 1]) if len(keys) > limit else None

@@ -9,7 +9,7 @@ from evis.models.rollouts import Rollout, RolloutBatch, Stored
 from evis_service import catalog, refusals
 from evis_service.api.routes.parameters import Cursor, Limit, RowId, next_cursor
 from evis_service.api.service import CurrentService
-from evis_service.history import rollouts as history
+from evis_service.history.rollouts import add_batch, show
 from evis_storage import rollouts, videos
 
 router = APIRouter(prefix="/v1/rollouts", tags=["history"])
@@ -19,7 +19,7 @@ router = APIRouter(prefix="/v1/rollouts", tags=["history"])
 def add_rollouts(service: CurrentService, batch: RolloutBatch) -> Stored:
     """Store rollouts that ran outside EVIS: all of them, or none."""
     with service.database.write() as connection:
-        return Stored(stored=history.add_batch(connection, batch))
+        return Stored(stored=add_batch(connection, batch))
 
 
 @router.get("")
@@ -35,8 +35,8 @@ def list_rollouts(
     with service.database.read() as connection:
         filters = catalog.filters(connection, task, context)
         rows = rollouts.page(connection, cursor, limit + 1, search_id=search, **filters)
-        items = history.show(connection, rows[:limit])
-    return Page[Rollout](items=items, next=next_cursor(rows, limit))
+        items = show(connection, rows[:limit])
+    return Page[Rollout](items=items, next=next_cursor([row["id"] for row in rows], limit))
 
 
 @router.get(

@@ -6,8 +6,7 @@ from datetime import datetime
 import polars as pl
 from sqlalchemy import Connection
 
-from evis.models.imports import ImportProgress
-from evis_service.api.uploads import Tell
+from evis.models.imports import ImportProgress, OnProgress
 from evis_service.history.imports.conversion import as_stored
 from evis_storage import imports, rollouts
 
@@ -15,13 +14,13 @@ _BATCH = 20_000
 _MOMENT = "%Y-%m-%d %H:%M:%S%.6f"
 
 
-class Saver:
+class BulkInsert:
     """Make one before taking the lock, and call `save` under it."""
 
     def __init__(
-        self, connection: Connection, table: pl.DataFrame, at: datetime, tell: Tell
+        self, connection: Connection, table: pl.DataFrame, at: datetime, on_progress: OnProgress
     ) -> None:
-        self._connection, self._tell = connection, tell
+        self._connection, self._on_progress = connection, on_progress
         usual = {"purpose": pl.lit("history", pl.Categorical), "created_at": pl.lit(at)}
         self._table = table.with_columns(**{k: v for k, v in usual.items() if k not in table})
         self._staged = None
@@ -30,7 +29,7 @@ class Saver:
             self._staged = imports.Staging(connection, as_stored(self._table.clear()).columns)
             for batch in self._batches("staging", _MOMENT):
                 self._staged.add(batch.rows())
-        tell(ImportProgress(step="saving"))
+        on_progress(ImportProgress(step="saving"))
 
     def save(self, task_id: int, import_id: int, context_ids: Mapping[str, int]) -> None:
         if self._staged:
@@ -45,6 +44,6 @@ class Saver:
 
     def _batches(self, step: str, moment: str) -> Iterator[pl.DataFrame]:
         for start in range(0, self._table.height, _BATCH):
-            self._tell(ImportProgress(step=step, done=start, total=self._table.height))
+            self._on_progress(ImportProgress(step=step, done=start, total=self._table.height))
             batch = as_stored(self._table.slice(start, _BATCH))
             yield batch.with_columns(pl.col("created_at").dt.to_string(moment))

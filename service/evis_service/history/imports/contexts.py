@@ -13,7 +13,7 @@ from evis.errors import describe
 from evis.models.base import Name
 from evis.models.tasks import ContextSpec
 from evis.tables import ROW, TableError
-from evis_service.history.columns import CONTEXT_DEFINITION
+from evis_service.history.file_format import CONTEXT_DEFINITION
 from evis_service.history.imports.sheet import Sheet, comparable, within
 
 MOST_CONTEXTS = 100_000

@@ -10,12 +10,14 @@ from evis import tables
 from evis.models.imports import ImportOptions, Rows
 from evis.models.tasks import ContextSpec, TaskSpec
 from evis.tables import ROW, TableError
-from evis_service.history import columns as layout
-from evis_service.history.imports import contexts as places
-from evis_service.history.imports import fingerprints
-from evis_service.history.imports import optional_columns as details
-from evis_service.history.imports import outcomes as results
-from evis_service.history.imports import task_proposal as proposal
+from evis_service.history import file_format
+from evis_service.history.imports import (
+    contexts,
+    fingerprints,
+    optional_columns,
+    outcomes,
+    task_proposal,
+)
 from evis_service.history.imports.poses import Axis, find_dimensions, read_configurations
 from evis_service.history.imports.sheet import POSES, Sheet, within
 
@@ -54,7 +56,7 @@ def convert(job: Job) -> tuple[pl.DataFrame, Findings]:
     all_rows, first_row = sheet.table[ROW], sheet.table.head(1)
     if all_rows.is_empty():
         raise TableError("the file has a header but no rows")
-    is_export, exported = details.is_export(sheet), details.exported_task(sheet)
+    is_export, exported = optional_columns.is_export(sheet), optional_columns.exported_task(sheet)
     task = job.task or exported
     if job.task and exported:
         _check_same_task(job.task, exported)
@@ -65,16 +67,16 @@ def convert(job: Job) -> tuple[pl.DataFrame, Findings]:
     if task:
         axes = [Axis(axis.name, axis.unit, (axis.low + axis.high) / 2) for axis in task.space]
     else:
-        axes = proposal.propose_axes(sheet)
+        axes = task_proposal.propose_axes(sheet)
     columns = find_dimensions(sheet, axes)
-    contexts = places.read_contexts(sheet, verbatim=is_export)
+    names = contexts.read_contexts(sheet, verbatim=is_export)
     exported_units = {axis.name: axis.unit for axis in exported.space} if exported else {}
     values = read_configurations(sheet, axes, columns, exported_units)
-    completed = results.read_stages(sheet, len(task.stages) if task else None)
-    stages = task.stages if task else proposal.propose_stages(sheet, completed)
-    task = task or proposal.propose_task(sheet, axes, values, stages)
-    lines = results.read_outcomes(sheet, completed, len(stages))
-    extras = details.read_details(sheet, task.policy, exported=is_export)
+    completed = outcomes.read_stages(sheet, len(task.stages) if task else None)
+    stages = task.stages if task else task_proposal.propose_stages(sheet, completed)
+    task = task or task_proposal.propose_task(sheet, axes, values, stages)
+    lines = outcomes.read_outcomes(sheet, completed, len(stages))
+    extras = optional_columns.read_details(sheet, task.policy, exported=is_export)
     outside = {a.name: ~values[a.name].is_between(a.low, a.high) for a in task.space}
 
     others = [name for name in first_row.columns if name not in {ROW, *sheet.used}]
@@ -84,7 +86,7 @@ def convert(job: Job) -> tuple[pl.DataFrame, Findings]:
         task=task,
         task_is_exported=exported is not None,
         is_export=is_export,
-        is_bare_export=first_row.columns == [ROW, *layout.bare_columns(list(values))],
+        is_bare_export=first_row.columns == [ROW, *file_format.bare_columns(list(values))],
         digest=digest,
         rows=len(all_rows),
         skipped=sheet.skipped,
@@ -98,12 +100,12 @@ def convert(job: Job) -> tuple[pl.DataFrame, Findings]:
             "first": fingerprints.marks_of(first_row.select(others), any_order=False),
             "least": fingerprints.marks_of(sheet.table.select(others), any_order=True),
         },
-        exported_contexts=places.exported_specs(sheet, contexts),
-        tabled_contexts=places.tabled_specs(job.contexts) if job.contexts else {},
+        exported_contexts=contexts.exported_specs(sheet, names),
+        tabled_contexts=contexts.tabled_specs(job.contexts) if job.contexts else {},
     )
     positions = all_rows.search_sorted(sheet.table[ROW])
     del sheet  # The file's text, which is most of the memory in use.
-    by_row = pl.DataFrame({"context": contexts, **extras}).with_columns(
+    by_row = pl.DataFrame({"context": names, **extras}).with_columns(
         coordinates=pl.DataFrame(values).to_struct(),
         stages_completed=pl.lit(None, pl.Int8) if completed is None else completed.cast(pl.Int8),
         outside=pl.any_horizontal(*outside.values()),
@@ -117,7 +119,7 @@ def as_stored(table: pl.DataFrame) -> pl.DataFrame:
     numbers = [column.cast(pl.String) for column in table["coordinates"].struct.unnest()]
     coordinates = pl.format("[{}]", pl.concat_str(numbers, separator=","))
     if "achieved" in table:
-        table = table.with_columns(achieved=details.achieved_as_json(table["achieved"]))
+        table = table.with_columns(achieved=optional_columns.achieved_as_json(table["achieved"]))
     return table.drop(_HELPERS).with_columns(coordinates=coordinates)
 
 
@@ -131,7 +133,7 @@ def _check_same_task(task: TaskSpec, exported: TaskSpec) -> None:
 
 def _select_rows(sheet: Sheet, job: Job) -> None:
     sheet.filter()
-    results.skip_unfinished(sheet)
+    outcomes.skip_unfinished(sheet)
     if sheet.table.is_empty():
         reasons = "; ".join(f"{group.count} where {group.reason}" for group in sheet.skipped)
         raise TableError(f"every row was skipped ({reasons})")
@@ -173,7 +175,7 @@ def _rollouts(by_row: pl.DataFrame, lines: pl.DataFrame, stages: int) -> pl.Data
     sharing = 1 if one_each else index.unique_counts().gather(row)
     return table.with_columns(
         # A row of counts gives the time of all its rollouts together.
-        *(pl.col(name) / sharing for name in layout.TIMINGS if name in table.columns),
+        *(pl.col(name) / sharing for name in file_format.TIMINGS if name in table.columns),
         stages_completed=pl.coalesce("stages_completed", implied),
         print=pl.Series(prints),
         # Its place in the file, where a skipped row takes one place and a row of counts several.

@@ -13,12 +13,12 @@ from sqlalchemy import Connection
 
 from evis.models.imports import ImportOptions
 from evis_service import refusals
-from evis_service.history import tables as stored
+from evis_service.history import tables
 from evis_service.history.imports import fingerprints
 from evis_service.history.imports.conversion import Findings
 from evis_service.history.imports.fingerprints import Prints
 from evis_storage import imports
-from evis_storage.database import Record
+from evis_storage.imports import Fingerprinted
 
 Mask = NDArray[np.bool_]
 # A file, with a word for each place in it: 0 if the row was skipped, or else a fingerprint whose
@@ -97,7 +97,11 @@ def _sorted(places: Places) -> Places:
 
 
 def _doubt(
-    earlier: Record, ours: Places, table: pl.DataFrame, findings: Findings, options: ImportOptions
+    earlier: Fingerprinted,
+    ours: Places,
+    table: pl.DataFrame,
+    findings: Findings,
+    options: ImportOptions,
 ) -> str | None:
     """Why the file may be a correction of the earlier import, and not more history."""
     if earlier.digest == findings.digest:
@@ -146,12 +150,12 @@ def _among(prints: Prints, others: Prints) -> Mask:
 
 
 def _page_prints(page: pl.DataFrame, findings: Findings) -> Prints:
-    values = stored.values_of(page, [axis.name for axis in findings.task.space])
+    values = tables.values_of(page, [axis.name for axis in findings.task.space])
     return fingerprints.of_rollouts(page["context"], page["outcome"], values)
 
 
 def _stored_prints(connection: Connection, task_id: int, findings: Findings) -> Prints:
-    pages = stored.pages(connection, task_id, ("context", "coordinates", "outcome", "created_at"))
+    pages = tables.pages(connection, task_id, ("context", "coordinates", "outcome", "created_at"))
     parts = [fingerprints.mixed(_page_prints(page, findings), page["created_at"]) for page in pages]
     return np.concatenate([np.zeros(0, np.uint64), *parts])
 
@@ -161,7 +165,7 @@ def _common_start(
 ) -> int:
     """How many rollouts a bare export shares with the history of its contexts, if it is that."""
     ours, contexts, count = table["print"].to_numpy(), table["context"].unique().to_list(), 0
-    for page in stored.pages(connection, task_id, ("context", "coordinates", "outcome")):
+    for page in tables.pages(connection, task_id, ("context", "coordinates", "outcome")):
         theirs = _page_prints(page, findings)[page["context"].is_in(contexts).to_numpy()]
         theirs = theirs[: len(ours) - count]
         if not np.array_equal(theirs, ours[count : count + len(theirs)]):

@@ -1,21 +1,29 @@
 """Import a file: all of it, or nothing."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 from sqlalchemy import Connection
 
-from evis.models.imports import ImportOptions, ImportProgress, ImportReport, ImportSummary
+from evis.models.imports import (
+    PARTS,
+    ImportOptions,
+    ImportProgress,
+    ImportReport,
+    ImportSummary,
+    OnProgress,
+)
 from evis.models.tasks import TaskSpec
 from evis.tables import TableError
 from evis_service import catalog, clock, refusals
-from evis_service.api.uploads import Tell, Upload
-from evis_service.history.imports import context_changes
-from evis_service.history.imports import duplicates as repeats
-from evis_service.history.imports.bulk_insert import Saver
+from evis_service.history.imports import context_changes, duplicates
+from evis_service.history.imports.bulk_insert import BulkInsert
 from evis_service.history.imports.conversion import Findings, Job
 from evis_service.history.imports.isolation import convert_apart
 from evis_storage import cost_sums, imports, rows, schema, tasks
-from evis_storage.database import Database, Record
+from evis_storage.database import Database
+from evis_storage.tasks import TaskRow
 
 _WORTH_ANALYZING = 20_000
 _ATTEMPTS = 5
@@ -26,12 +34,12 @@ class _Outdated(Exception):
 
 
 def import_file(
-    database: Database, upload: Upload, options: ImportOptions, tell: Tell
+    database: Database, folder: Path, options: ImportOptions, on_progress: OnProgress
 ) -> ImportReport:
-    """``tell`` hears of progress, and may raise to call the import off."""
+    """The files in ``folder`` are named as `Job` names them. ``on_progress`` may raise to stop."""
     for _ in range(_ATTEMPTS):
         try:
-            return _attempt(database, upload, options, tell)
+            return _attempt(database, folder, options, on_progress)
         except _Outdated:
             continue
         except TableError as error:
@@ -40,24 +48,23 @@ def import_file(
 
 
 def _attempt(
-    database: Database, upload: Upload, options: ImportOptions, tell: Tell
+    database: Database, folder: Path, options: ImportOptions, on_progress: OnProgress
 ) -> ImportReport:
     with database.read() as connection:
         task = tasks.named(connection, options.task)
         basis = _basis(connection, task)
     spec = task and TaskSpec(policy=task.policy, stages=task.stages, space=catalog.space_of(task))
-    job = Job(
-        options=options, task=spec, file=upload.file, poses=upload.poses, contexts=upload.contexts
-    )
+    files = {part: folder / part for part in PARTS if (folder / part).exists()}
+    job = Job(options=options, task=spec, **files)
     reading = ImportProgress(step="reading")
-    table, findings = convert_apart(job, upload.folder, lambda: tell(reading))
+    table, findings = convert_apart(job, folder, lambda: on_progress(reading))
     _check_task(task, findings, options)
 
-    tell(ImportProgress(step="comparing"))
+    on_progress(ImportProgress(step="comparing"))
     with database.read() as connection:
-        is_new: repeats.Mask = np.ones(table.height, np.bool_)
+        is_new: duplicates.Mask = np.ones(table.height, np.bool_)
         if task and not options.again:
-            is_new = ~repeats.known(connection, task.id, table, findings, options)
+            is_new = ~duplicates.known(connection, task.id, table, findings, options)
         new = table if is_new.all() else table.filter(is_new)
         changes = context_changes.plan(connection, new, findings)
     summary = _summarize(table, new, findings, len(changes.new))
@@ -79,13 +86,13 @@ def _attempt(
         "name": options.name,
         "digest": findings.digest,
         "summary": summary.model_dump(),
-        "fingerprints": repeats.places_of(table, is_new).tobytes(),
+        "fingerprints": duplicates.places_of(table, is_new).tobytes(),
         "created_at": report.created_at,
     }
-    marks, sums = repeats.marks(table, findings, options), _sums(new)
+    marks, sums = duplicates.marks(table, findings, options), _sums(new)
     # All that can be done is done before the lock, on which workers' reports wait.
     with imports.bulk_connection(database) as connection:
-        saver = Saver(connection, new, report.created_at, tell)
+        insert = BulkInsert(connection, new, report.created_at, on_progress)
         with database.write(connection):
             task = _lock(connection, options.task, findings.task, basis)
             made = changes.make(connection)
@@ -93,7 +100,7 @@ def _attempt(
                 record["marks"] = marks | {"new_contexts": made}
                 report.id = rows.add(connection, schema.imports, task_id=task.id, **record)
                 ids = catalog.context_ids(connection, sums)
-                saver.save(task.id, report.id, ids)
+                insert.save(task.id, report.id, ids)
                 totals = [cost_sums.History(ids[name], *sums[name]) for name in sums]
                 cost_sums.add_history(connection, task.id, totals)
         if new.height > _WORTH_ANALYZING:
@@ -101,7 +108,7 @@ def _attempt(
     return report
 
 
-def _basis(connection: Connection, task: Record | None) -> tuple[object, ...] | None:
+def _basis(connection: Connection, task: TaskRow | None) -> tuple[object, ...] | None:
     """What the checks before the lock rely on."""
     if task is None:
         return None
@@ -116,7 +123,7 @@ def _basis(connection: Connection, task: Record | None) -> tuple[object, ...] | 
 
 def _lock(
     connection: Connection, name: str, spec: TaskSpec, basis: tuple[object, ...] | None
-) -> Record:
+) -> TaskRow:
     if basis is None:
         if tasks.named(connection, name):
             raise _Outdated
@@ -130,7 +137,7 @@ def _lock(
     return task
 
 
-def _check_task(task: Record | None, findings: Findings, options: ImportOptions) -> None:
+def _check_task(task: TaskRow | None, findings: Findings, options: ImportOptions) -> None:
     if options.policy not in {None, findings.task.policy}:
         raise refusals.conflict(
             f"Task {options.task!r} is for the policy {findings.task.policy!r}, not "

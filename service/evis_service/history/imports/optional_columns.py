@@ -11,21 +11,21 @@ from evis.errors import describe
 from evis.models.base import Purpose
 from evis.models.tasks import TaskSpec
 from evis.tables import ROW, TableError
-from evis_service.history import columns as layout
+from evis_service.history import file_format
 from evis_service.history.imports.sheet import Sheet
 
 
 def is_export(sheet: Sheet) -> bool:
-    column = sheet.field(layout.FORMAT_COLUMN)
+    column = sheet.field(file_format.FORMAT_COLUMN)
     if column:
-        newer = sheet.integers(column) > layout.FORMAT
+        newer = sheet.integers(column) > file_format.FORMAT
         sheet.refuse(column, newer, "is the format of a later EVIS: upgrade to read this export")
     return column is not None
 
 
 def exported_task(sheet: Sheet) -> TaskSpec | None:
     """The task that the file was exported from."""
-    column = sheet.field(layout.TASK_DEFINITION)
+    column = sheet.field(file_format.TASK_DEFINITION)
     if column is None:
         return None
     given = pl.DataFrame([sheet.table[ROW], sheet.texts(column, required=False)]).drop_nulls()
@@ -41,11 +41,11 @@ def read_details(sheet: Sheet, policy: str, *, exported: bool) -> dict[str, pl.S
     details = {}
     if column := sheet.field("seed"):
         details["seed"] = sheet.integers(column, required=False)
-    for name, field in (layout.TIMINGS | {"total_seconds": "seconds"}).items():
+    for name, field in (file_format.TIMINGS | {"total_seconds": "seconds"}).items():
         if column := sheet.field(field):
             details[name] = sheet.numbers(column, required=False)
             sheet.refuse(column, details[name] < 0, "is a negative time")
-    for name, field in {"source": "source", **layout.PROVENANCE}.items():
+    for name, field in {"source": "source", **file_format.PROVENANCE}.items():
         if column := sheet.field(field):
             text = sheet.read(pl.DataFrame.get_column, column)
             details[name] = text.cast(pl.Categorical)
@@ -80,6 +80,6 @@ def _history_of(sheet: Sheet) -> dict[str, pl.Series]:
     purpose, time = sheet.require("purpose"), sheet.require("created_at")
     purposes = sheet.texts(purpose)
     sheet.refuse(purpose, ~purposes.is_in(get_args(Purpose)), f"is not among {get_args(Purpose)}")
-    moments = sheet.texts(time).str.to_datetime(layout.MOMENT, time_unit="us", strict=False)
+    moments = sheet.texts(time).str.to_datetime(file_format.MOMENT, time_unit="us", strict=False)
     sheet.refuse(time, moments.is_null(), "is not a time such as 2026-01-31T09:30:00.000000Z")
     return {"purpose": purposes.cast(pl.Categorical), "created_at": moments}

@@ -9,7 +9,7 @@ import polars as pl
 from evis import limits
 from evis.models.imports import split_pairs
 from evis.tables import TableError
-from evis_service.history.columns import FIELDS
+from evis_service.history.file_format import FIELDS
 from evis_service.history.imports import units
 from evis_service.history.imports.sheet import Sheet
 

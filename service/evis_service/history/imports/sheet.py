@@ -9,7 +9,7 @@ import polars as pl
 from evis import limits, tables
 from evis.models.imports import ImportOptions, Rows, split_pairs
 from evis.tables import ROW, TableError
-from evis_service.history.columns import FIELDS
+from evis_service.history.file_format import FIELDS
 
 POSES = "the table of poses"
 

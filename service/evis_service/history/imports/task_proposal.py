@@ -11,7 +11,7 @@ from evis.errors import describe
 from evis.models.imports import split_pairs
 from evis.models.tasks import TaskSpec
 from evis.tables import TableError
-from evis_service.history.columns import FIELDS
+from evis_service.history.file_format import FIELDS
 from evis_service.history.imports import units
 from evis_service.history.imports.poses import PREFIXES, Axis
 from evis_service.history.imports.sheet import Sheet

@@ -5,20 +5,15 @@ from sqlalchemy import Connection
 from evis.models.imports import Import
 from evis_service import refusals
 from evis_storage import cost_sums, imports, tasks
-from evis_storage.database import Database, Record
+from evis_storage.database import Database
+from evis_storage.imports import ImportRow
 
 
-def show(record: Record) -> Import:
-    return Import(
-        id=record.id,
-        task=record.task,
-        name=record.name,
-        created_at=record.created_at,
-        **record.summary,
-    )
+def show(record: ImportRow) -> Import:
+    return Import(**record._asdict(), **record.summary)
 
 
-def find(connection: Connection, import_id: int) -> Record:
+def find(connection: Connection, import_id: int) -> ImportRow:
     if (record := imports.get(connection, import_id)) is None:
         raise refusals.unknown("import", import_id, "`evis imports` lists them.")
     return record

@@ -1,0 +1,1 @@
+"""The poses that robots are given."""

@@ -1,0 +1,74 @@
+"""Register workers, list them, and let them leave."""
+
+import secrets
+from datetime import timedelta
+
+from sqlalchemy import Connection
+
+from evis import limits
+from evis.models.workers import Worker, WorkerSpec
+from evis_service import catalog, clock, refusals
+from evis_service.queue import retries
+from evis_service.tokens import Caller
+from evis_storage import leases, rows, schema, tasks, workers
+from evis_storage.database import Database
+from evis_storage.workers import WorkerRow
+
+# An idle worker's polls are noted no more often than this, since each note is a disk write.
+SEEN_EVERY = timedelta(seconds=60)
+_SILENT_AFTER = SEEN_EVERY + timedelta(seconds=limits.WAIT_SECONDS)
+
+
+def register(database: Database, caller: Caller, spec: WorkerSpec, lease_seconds: float) -> Worker:
+    with database.write() as connection:
+        served = [catalog.find_task(connection, name) for name in dict.fromkeys(spec.tasks)]
+        for task in served:
+            if spec.policy not in {None, task.policy}:
+                raise refusals.conflict(
+                    f"This worker runs the policy {spec.policy!r}, "
+                    f"but task {task.name!r} is for {task.policy!r}."
+                )
+        worker_id = secrets.token_hex(16)
+        rows.add(
+            connection,
+            schema.workers,
+            id=worker_id,
+            name=spec.name,
+            token_id=caller.token_id,
+            task_ids=sorted(task.id for task in served),
+            contexts=spec.contexts,
+            assets=spec.assets,
+            lease_seconds=spec.lease_seconds or lease_seconds,
+            last_seen_at=clock.now(),
+        )
+        worker = find(connection, caller, worker_id)
+    return _show(worker, {task.id: task.name for task in served}, busy=False)
+
+
+def retire(database: Database, caller: Caller, worker_id: str) -> None:
+    with database.write() as connection:
+        worker = find(connection, caller, worker_id)
+        rows.change(connection, schema.workers, worker.id, retired_at=clock.now())
+    retries.expire_overdue(database)
+
+
+def page(connection: Connection, skip: int, limit: int) -> list[Worker]:
+    names, busy = tasks.names(connection), leases.busy_workers(connection)
+    return [_show(row, names, busy=row.id in busy) for row in workers.page(connection, skip, limit)]
+
+
+def _show(worker: WorkerRow, task_names: dict[int, str], *, busy: bool) -> Worker:
+    silent = worker.retired_at or clock.now() - worker.last_seen_at > _SILENT_AFTER
+    return Worker(
+        **worker._asdict(),
+        tasks=[task_names[key] for key in worker.task_ids],
+        health="busy" if busy else "silent" if silent else "idle",
+    )
+
+
+def find(connection: Connection, caller: Caller, worker_id: str) -> WorkerRow:
+    worker = workers.get(connection, worker_id)
+    if worker is None or worker.retired_at:
+        raise refusals.unknown("worker", worker_id, "Register with POST /v1/workers.")
+    caller.check_owns(worker.token_id)
+    return worker
