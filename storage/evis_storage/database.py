@@ -13,6 +13,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Table, create_engine, event, exc, make_url
 from sqlalchemy.dialects import postgresql, sqlite
+from tenacity import retry, retry_if_exception_message, stop_after_delay, wait_random
 
 from evis_storage import notifications
 
@@ -41,6 +42,13 @@ def _parse(text: str) -> URL:
     )
 
 
+# Of connections that turn on a new file's log at once, SQLite fails some without waiting.
+@retry(
+    retry=retry_if_exception_message(match="database is locked"),
+    wait=wait_random(0, 0.05),
+    stop=stop_after_delay(_BUSY_TIMEOUT_SECONDS),
+    reraise=True,
+)
 def _make_durable(connection: sqlite3.Connection, _: object) -> None:
     # FULL syncs the log at each commit; NORMAL can lose the last ones in a power cut.
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):

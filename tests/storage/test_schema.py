@@ -1,6 +1,8 @@
 """The migrations build the declared schema, and a database of another age is refused."""
 
 import re
+import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -79,3 +81,14 @@ def test_commits_are_synced_to_disk(database_url):
 def test_a_url_that_would_lose_data_or_is_unknown_is_refused(url):
     with pytest.raises(StorageError, match=r"sqlite:///evis\.db"):
         Database(url)
+
+
+def test_a_new_file_opens_while_another_connection_holds_its_write_lock(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "evis.db", check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        threading.Timer(0.3, other.commit).start()
+        with (
+            closing(Database(f"sqlite:///{tmp_path / 'evis.db'}")) as database,
+            database.read() as connection,
+        ):
+            assert connection.scalar(text("PRAGMA journal_mode")) == "wal"
