@@ -17,11 +17,12 @@ from evis_cli import narration
 from evis_cli.commands.dashboard import signed_in_link
 from evis_service.server import Server
 from evis_service.settings import Settings
-from evis_workers.launch import Options, working
-from evis_workers.patience import wait_for_all
-from evis_workers.recordings import SHIPPED, read_recording
+from evis_workers.data import SHIPPED
 from evis_workers.robocasa import simulator
 from evis_workers.robocasa.assets import installed_assets
+from evis_workers.runners.recordings import read_recording
+from evis_workers.worker.launch import Options, working
+from evis_workers.worker.shutdown import wait_for_all
 
 
 def run(

@@ -1,5 +1,5 @@
 """Workers lease rollouts from the service, run them and report how they ended."""
 
-from evis_workers.loop import run_worker
+from evis_workers.worker.loop import run_worker
 
 __all__ = ["run_worker"]

@@ -20,9 +20,10 @@ def test_all_sixty_layouts_have_solid_fixtures_and_a_top_drawer():
     from robocasa.models.fixtures import FixtureType, fixture_is_type
     from robocasa.models.scenes import KitchenArena
 
-    from evis_workers.robocasa.kitchen import yaml_parsed_once
+    from evis_workers.robocasa.scene.kitchen import yaml_parsed_once
+    from evis_workers.robocasa.standins.cache import stand_ins_active
 
-    with assets.using("stand-in"), yaml_parsed_once():
+    with stand_ins_active(), yaml_parsed_once():
         for layout in range(1, 61):
             fixtures = KitchenArena(layout, style_id=layout).fixtures.values()
             assert all(min(fixture.size) > 0 for fixture in fixtures), layout

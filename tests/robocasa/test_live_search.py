@@ -1,9 +1,9 @@
 """A search through a real service and a real worker, in a kitchen that the history has not seen."""
 
-from evis_workers.launch import Options, working
-from evis_workers.robocasa.catalog import SHIPPED
+from evis_workers.data import SHIPPED
 from evis_workers.robocasa.runner import RoboCasaRunner
 from evis_workers.robocasa.survey import survey
+from evis_workers.worker.launch import Options, working
 from support.robocasa import lease, shipped
 
 

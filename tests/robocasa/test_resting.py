@@ -5,10 +5,10 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 
+from evis_workers.robocasa.embodiment import BASE, MODE
 from evis_workers.robocasa.episode import Episode
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.runner import RoboCasaRunner
-from evis_workers.robocasa.skill import BASE, MODE
 from support.robocasa import GOOD, KITCHEN, shipped
 
 TASK = shipped("open-drawer")

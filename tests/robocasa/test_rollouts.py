@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from evis_workers.robocasa.catalog import Catalog
 from evis_workers.robocasa.errors import BadAction
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.runner import RoboCasaRunner
+from evis_workers.robocasa.skills.catalog import Catalog
 from support.robocasa import GOOD, IN_THE_CABINET, KITCHEN, OUT_OF_REACH, Probe, lease, shipped
 
 

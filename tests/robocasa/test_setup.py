@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evis_workers.data import SHIPPED
 from evis_workers.robocasa import assets
-from evis_workers.robocasa.catalog import SHIPPED, Catalog
 from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Frame, Pose
 from evis_workers.robocasa.runner import RoboCasaRunner, identity
 from evis_workers.robocasa.setup import Stage
+from evis_workers.robocasa.skills.catalog import Catalog
 from support.robocasa import KITCHEN, lease, shipped
 
 TASKS = ("open-drawer", "open-drawer-scripted", "choose-measuring-cup", "drawer-utensil-sort")

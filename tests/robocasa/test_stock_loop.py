@@ -5,8 +5,7 @@ import pytest
 
 from evis_workers.robocasa import simulator
 from evis_workers.robocasa.frame import Pose
-from evis_workers.robocasa.runner import RoboCasaRunner
-from evis_workers.robocasa.stock import StockRunner
+from evis_workers.robocasa.runner import RoboCasaRunner, StockRunner
 from support.robocasa import GOOD, KITCHEN, OUT_OF_REACH, lease, shipped
 
 SETUP = shipped("open-drawer").setup
@@ -51,7 +50,7 @@ def test_any_action_gives_the_state_that_the_gym_environment_would(ours, stock):
     for action in np.repeat(rng.uniform(-1.2, 1.2, (8, 12)), 3, axis=0):
         for scene in scenes:
             scene.step(action)
-        expected = PandaOmronKeyConverter.map_obs_in_eval(scenes[1].drive.observation)
+        expected = PandaOmronKeyConverter.map_obs_in_eval(scenes[1].controller.observation)
         state = scenes[0].state()
         assert state.keys() == expected.keys()
         for name, values in expected.items():
@@ -83,8 +82,8 @@ def test_a_robosuite_with_other_control_laws_is_stepped_by_its_own_loop(monkeypa
     simulator.load()
     from robosuite.controllers.parts.arm import osc
 
-    from evis_workers.robocasa.drives import RobosuiteDrive
+    from evis_workers.robocasa.physics.controllers import RobosuiteController
 
     monkeypatch.setattr(osc, "nullspace_torques", lambda *state: np.ones(7))
-    assert isinstance(RoboCasaRunner().scene(SETUP, KITCHEN).drive, RobosuiteDrive)
+    assert isinstance(RoboCasaRunner().scene(SETUP, KITCHEN).controller, RobosuiteController)
     assert "other control laws" in caplog.text

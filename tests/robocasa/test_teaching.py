@@ -1,12 +1,12 @@
 """The lessons that the shipped chains are trained on."""
 
 from evis_skills import evaluate, load_chain, record
-from evis_workers.robocasa import teaching
-from evis_workers.robocasa.catalog import SHIPPED
+from evis_workers.data import SHIPPED
+from evis_workers.robocasa import demonstrations
 
 
 def test_a_lesson_gives_demonstrations_that_fit_the_shipped_chain():
-    lesson = teaching.environment("open-drawer")
+    lesson = demonstrations.environment("open-drawer")
     dataset = record(lesson, 2)
     chain = load_chain(SHIPPED / "open-drawer" / "open-drawer.chain")
     assert (dataset.subtasks, dict(dataset.layout)) == (chain.subtasks, dict(chain.layout))

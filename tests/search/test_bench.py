@@ -14,7 +14,7 @@ from evis_benchmarks.search.metrics import Row, miss_ratio, summarise
 from evis_benchmarks.search.recorded import RecordedWorld
 from evis_cli.main import main
 from evis_search import MofN
-from evis_workers.recordings import read_recording, shipped_recordings
+from evis_workers.runners.recordings import read_recording, shipped_recordings
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from evis import EvisError, Lease
-from evis_workers.recordings import Columns, read_recording, shipped_recordings
-from evis_workers.replay import ReplayRunner
+from evis_workers.runners.recordings import Columns, read_recording, shipped_recordings
+from evis_workers.runners.replay import ReplayRunner
 
 ROWS = """context,x,outcome,stages_completed
 a,0.5,success,2

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from evis import Lease, read_task
-from evis_workers.robocasa.catalog import SHIPPED
+from evis_workers.data import SHIPPED
 
 KITCHEN = {"layout": 3, "seed": 3, "assets": "stand-in"}
 GOOD = {"x": -0.3, "y": 0.5, "yaw": 0.0}

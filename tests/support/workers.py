@@ -11,7 +11,7 @@ from pathlib import Path
 
 from evis import Report
 from evis_workers import run_worker
-from evis_workers.patience import in_background
+from evis_workers.worker.shutdown import in_background
 
 ROOT = Path(__file__).parents[2]
 

@@ -60,7 +60,7 @@ def test_an_operator_types_outcomes_and_stages(sqlite_client):
 
 
 def test_a_persons_lease_is_long_and_the_end_of_input_hands_it_back(sqlite_client, monkeypatch):
-    from evis_workers import manual
+    from evis_workers.runners import manual
 
     search, leases = mug_search(sqlite_client), []
     monkeypatch.setattr(manual, "_show", leases.append)
@@ -103,7 +103,7 @@ def test_a_local_fleet_works_at_once_and_outlives_a_killed_member(sqlite_client,
 
 
 def test_replay_takes_only_recorded_tasks_and_contexts(sqlite_client):
-    from evis_workers.replay import ReplayRunner
+    from evis_workers.runners.replay import ReplayRunner
 
     recording = ReplayRunner().recording("open-drawer-ik")
     define(sqlite_client, contexts=["unrecorded", recording.contexts[0]])

@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 
 from evis import Client, Provenance, Refused, Report, Unavailable, limits
+from evis.models.workers import Heartbeat
 from evis_benchmarks.service.processes import free_port
 from evis_service.server import Server
 from evis_service.settings import Settings
 from evis_workers import run_worker
-from evis_workers.outbox import Outbox
-from evis_workers.patience import NotReady, in_background
-from evis_workers.reports import attempt
+from evis_workers.errors import NotReady
+from evis_workers.worker.outbox import Outbox
+from evis_workers.worker.reports import attempt
+from evis_workers.worker.shutdown import in_background
 from support.kitchens import define, register
 from support.servers import TOKEN, serving
 from support.workers import in_thread, until
@@ -53,7 +55,7 @@ def test_only_a_plain_verdict_is_evidence(result, outcome):
 
 def test_an_exception_of_any_text_is_an_error_that_the_service_takes(sqlite_client, caplog):
     # pytest-xdist cannot pass on a captured log that holds a lone surrogate.
-    caplog.set_level("CRITICAL", "evis_workers.reports")
+    caplog.set_level("CRITICAL", "evis_workers.worker.reports")
 
     def run(_):
         raise RuntimeError("gripper \0\ud800" + "x" * 10 * limits.TEXT_LENGTH + " jammed")
@@ -85,10 +87,32 @@ def test_another_policy_is_refused_before_any_lease(sqlite_client):
         run_worker(pytest.fail, ["drawer"], policy="another")
 
 
+def note_heartbeats(client, monkeypatch, beats):
+    heartbeat = client.heartbeat
+    monkeypatch.setattr(client, "heartbeat", lambda id: beats.append(heartbeat(id)) or beats[-1])
+
+
+def test_a_worker_says_once_that_its_search_has_ended_and_still_reports(
+    sqlite_client, monkeypatch, caplog
+):
+    search, beats = start(sqlite_client), []
+    note_heartbeats(sqlite_client, monkeypatch, beats)
+
+    def run(lease):
+        until(lambda: len(beats) > 1)
+        assert "has ended" not in caplog.text
+        sqlite_client.cancel(search)
+        until(lambda: sum(not beat.wanted for beat in beats) > 2)
+        return False
+
+    run_worker(run, ["drawer"], sqlite_client, lease_seconds=0.4, max_rollouts=1)
+    assert caplog.text.count(f"Search {search} has ended") == 1
+    assert [rollout.outcome for rollout in sqlite_client.rollouts()] == ["failure"]
+
+
 def test_heartbeats_keep_a_rollout_that_outlasts_its_lease(sqlite_client, monkeypatch):
     search, beats = start(sqlite_client, qualification=None), []
-    heartbeat = sqlite_client.heartbeat
-    monkeypatch.setattr(sqlite_client, "heartbeat", lambda id: beats.append(heartbeat(id)))
+    note_heartbeats(sqlite_client, monkeypatch, beats)
 
     def run(lease):
         until(lambda: len(beats) > 4)
@@ -101,7 +125,9 @@ def test_heartbeats_keep_a_rollout_that_outlasts_its_lease(sqlite_client, monkey
 
 def test_a_worker_goes_on_after_its_rollout_went_to_another(sqlite_client, monkeypatch):
     search, rival, taken = start(sqlite_client), register(sqlite_client), []
-    monkeypatch.setattr(sqlite_client, "heartbeat", lambda _: None)
+    monkeypatch.setattr(
+        sqlite_client, "heartbeat", lambda _: Heartbeat.model_construct(wanted=True)
+    )
 
     def run(_):
         if taken:

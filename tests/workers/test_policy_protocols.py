@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from evis_workers.policies import wire
 from evis_workers.policies.addresses import policy_at
 from evis_workers.policies.contract import STATE_WIDTHS, PolicyDown, PolicyError
-from evis_workers.policies.skill import CameraSkill, try_out
+from evis_workers.policies.skill import CameraSkill, probe
 from support.policy_servers import (
     CAMERAS,
     CHUNKS,
@@ -167,7 +167,7 @@ def test_scaled_images_equal_those_of_the_makers_tools():
 
 def test_an_openpi_server_that_greets_late_is_still_told_from_vla_eval():
     with openpi(greeting_delay=0.7) as url:
-        assert try_out(policy_at(url)).kind == "openpi"
+        assert probe(policy_at(url)).kind == "openpi"
 
 
 def test_vla_eval_without_a_chunk_size_has_its_whole_chunk_executed():
@@ -180,7 +180,7 @@ def test_vla_eval_without_a_chunk_size_has_its_whole_chunk_executed():
 
 def test_a_chunk_longer_than_vla_evals_is_refused_rather_than_fed_old_frames():
     with vla_eval(chunk_size=4) as url, pytest.raises(PolicyError, match="Is --chunk 16 its"):
-        try_out(policy_at(url, chunk=16))
+        probe(policy_at(url, chunk=16))
 
 
 def test_a_function_gets_the_gym_observation_and_may_answer_in_named_parts():
@@ -205,12 +205,12 @@ def test_a_function_gets_the_gym_observation_and_may_answer_in_named_parts():
 @pytest.mark.parametrize("scheme", ["tcp", "ws"])
 def test_a_dead_server_is_named_with_the_remedy(scheme):
     with closed_port() as port, pytest.raises(PolicyDown, match=f"127.0.0.1:{port}.*Start it"):
-        try_out(policy_at(f"{scheme}://127.0.0.1:{port}", timeout=0.2))
+        probe(policy_at(f"{scheme}://127.0.0.1:{port}", timeout=0.2))
 
 
 def test_a_password_in_the_address_stays_out_of_messages():
     with closed_port() as port, pytest.raises(PolicyDown) as raised:
-        try_out(policy_at(f"ws://me:hunter2@127.0.0.1:{port}/?key=hunter2"))
+        probe(policy_at(f"ws://me:hunter2@127.0.0.1:{port}/?key=hunter2"))
     assert "hunter2" not in str(raised.value)
 
 
@@ -221,10 +221,10 @@ def test_a_slow_server_times_out_and_the_client_works_again_afterwards(protocol)
         policy = policy_at(url, timeout=1)
         try:
             with pytest.raises(PolicyDown, match=f"{url} did not answer.*--policy-timeout"):
-                try_out(policy)
+                probe(policy)
         finally:
             awake.set()
-        assert try_out(policy).views
+        assert probe(policy).views
 
 
 def test_many_episodes_leak_no_descriptors():
@@ -238,7 +238,7 @@ def test_many_episodes_leak_no_descriptors():
 
 def test_a_server_that_dies_in_a_call_is_noticed_without_the_timeout():
     with replying(lambda _: None) as url, pytest.raises(PolicyDown, match="it hung up"):
-        try_out(policy_at(url, timeout=3600))
+        probe(policy_at(url, timeout=3600))
 
 
 @pytest.mark.parametrize("protocol", ["rldx", "openpi", "vla-eval"])
@@ -252,33 +252,33 @@ def test_a_server_that_dies_in_a_call_is_noticed_without_the_timeout():
 )
 def test_nonsense_is_the_servers_fault(protocol, think, message):
     with serving(protocol, think) as url, pytest.raises(PolicyError, match=message) as raised:
-        try_out(policy_at(url))
+        probe(policy_at(url))
     assert url in str(raised.value)
 
 
 def test_a_chunk_that_is_too_short_is_refused():
     with openpi(lambda _: np.zeros((3, 12))) as url, pytest.raises(PolicyError, match="gave 3"):
-        try_out(policy_at(url))
+        probe(policy_at(url))
 
 
 @pytest.mark.parametrize("reply", [b"", b"\xc1", b"\x80", b"\x01", b"\x91" * 5000, b"<html>"])
 def test_bytes_that_mean_nothing_are_refused(reply):
     with replying(lambda _: reply) as url, pytest.raises(PolicyError, match="makes no sense"):
-        try_out(policy_at(url))
+        probe(policy_at(url))
 
 
 def test_a_checkpoint_for_another_robot_is_refused_by_its_keys():
     server = ZeroMQ("n1.6", cameras=["ego_view"])
     with replying(server) as url, pytest.raises(PolicyError, match=r"uses video\.ego_view"):
-        try_out(policy_at(url))
+        probe(policy_at(url))
 
 
 def test_the_token_comes_from_the_environment(monkeypatch):
     with replying(ZeroMQ("n1.6", token="secret")) as url:
         with pytest.raises(PolicyError, match="Set EVIS_POLICY_TOKEN"):
-            try_out(policy_at(url))
+            probe(policy_at(url))
         monkeypatch.setenv("EVIS_POLICY_TOKEN", "secret")
-        assert try_out(policy_at(url)).chunk == 8
+        assert probe(policy_at(url)).chunk == 8
 
 
 def test_the_pickle_server_is_refused_with_the_way_round():
@@ -287,7 +287,7 @@ def test_the_pickle_server_is_refused_with_the_way_round():
         saved.writestr("archive/data.pkl", pickle.dumps({"error": "invalid load key"}))
     refused = pytest.raises(PolicyError, match=r"speaks pickle.*vla-eval serve")
     with replying(lambda _: archive.getvalue()) as url, refused:
-        try_out(policy_at(url))
+        probe(policy_at(url))
 
 
 def test_arrays_of_objects_are_never_unpickled():

@@ -11,14 +11,14 @@ from click.testing import CliRunner
 from evis import ContextSpec, EvisError, TaskSpec, read_task
 from evis_benchmarks.rollouts.cameras import ATTRIBUTES, POSES, SETUP, Comparison, record
 from evis_cli.main import main
-from evis_workers.choice import Chooser
-from evis_workers.launch import Options, working
 from evis_workers.policies.addresses import policy_at
 from evis_workers.policies.skill import CameraSkill
 from evis_workers.robocasa.episode import Episode
 from evis_workers.robocasa.runner import RoboCasaRunner
 from evis_workers.robocasa.setup import Stage
-from evis_workers.supervised import Supervised
+from evis_workers.worker.launch import Options, working
+from evis_workers.worker.subprocess import Subprocess
+from evis_workers.worker.task_selection import TaskSelector
 from support.policy_servers import CHUNKS, closed_port, openpi, serving, vla_eval
 from support.workers import ROOT
 
@@ -87,7 +87,7 @@ def test_the_instruction_changes_once_the_first_stage_holds(scene, trial):
 
 
 def test_the_policy_sees_what_the_stock_gym_loop_would_show_it():
-    with Supervised(Comparison, deadline=600, recycle=1) as child:
+    with Subprocess(Comparison, deadline=600, recycle=1) as child:
         child.apply(Comparison.record, 1, 9)
         child.apply(Comparison.stock)
         figures = child.apply(Comparison.ours, "rldx")
@@ -161,7 +161,9 @@ def tasks(sqlite_client):
     for file in (*PAPER_TASKS, SCRIPTED, ROOT / "examples/tasks/pick-mug.yaml"):
         task = read_task(file)
         sqlite_client.put_task(task.name, task)
-    return lambda kind, **options: sorted(Chooser(Options(**options), sqlite_client, kind).tasks())
+    return lambda kind, **options: sorted(
+        TaskSelector(Options(**options), sqlite_client, kind).tasks()
+    )
 
 
 def test_workers_choose_only_what_they_can_run(tasks):

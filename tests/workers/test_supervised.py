@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 from evis import EvisError, Lease
-from evis_workers.functions import load_function
-from evis_workers.patience import Stopped
-from evis_workers.reports import attempt
-from evis_workers.supervised import Supervised
+from evis_workers.errors import Stopped
+from evis_workers.runners.function import load_function
+from evis_workers.worker.reports import attempt
+from evis_workers.worker.subprocess import Subprocess
 from support.workers import Misbehaving, running, until
 
 
@@ -30,7 +30,7 @@ def is_gone(pid):
     ("fault", "message"), [("hang", "--deadline"), ("crash", "Killed"), ("raise", "GL context")]
 )
 def test_a_lost_child_is_an_error_and_is_replaced(fault, message):
-    with Supervised(Misbehaving, deadline=2, recycle=100) as child:
+    with Subprocess(Misbehaving, deadline=2, recycle=100) as child:
         first, broken, after = run(child), run(child, fault), run(child)
     assert (broken.outcome, after.outcome) == ("error", "success")
     assert message in broken.message
@@ -40,14 +40,14 @@ def test_a_lost_child_is_an_error_and_is_replaced(fault, message):
 
 
 def test_the_child_is_recycled_by_count_and_by_memory():
-    with Supervised(Misbehaving, deadline=60, recycle=4, growth=48 * 2**20) as child:
+    with Subprocess(Misbehaving, deadline=60, recycle=4, growth=48 * 2**20) as child:
         pids = [run(child, context).message for context in ["fine"] * 4 + ["leak"] * 4]
     assert [pids.index(pid) for pid in pids] == [0, 0, 0, 0, 4, 4, 4, 7]
 
 
 def test_abort_kills_the_rollout_without_a_report():
     abort = threading.Event()
-    with Supervised(Misbehaving, deadline=3600, recycle=100, abort=abort) as child:
+    with Subprocess(Misbehaving, deadline=3600, recycle=100, abort=abort) as child:
         pid = run(child).message
         abort.set()
         with pytest.raises(Stopped):
@@ -56,7 +56,7 @@ def test_abort_kills_the_rollout_without_a_report():
 
 
 def test_what_cannot_be_built_says_why():
-    child = Supervised(partial(load_function, "no_such_module:run"), 60, 1)
+    child = Subprocess(partial(load_function, "no_such_module:run"), 60, 1)
     with pytest.raises(EvisError, match="No module named 'no_such_module'"):
         child.start()
 
@@ -65,8 +65,8 @@ def test_a_busy_child_dies_with_its_parent():
     parent = """
 from support.workers import Misbehaving
 from evis import Lease
-from evis_workers.supervised import Supervised
-child = Supervised(Misbehaving, 3600, 100)
+from evis_workers.worker.subprocess import Subprocess
+child = Subprocess(Misbehaving, 3600, 100)
 print(child(Lease.model_construct(context="fine")).message, flush=True)
 child(Lease.model_construct(context="hang"))
 """

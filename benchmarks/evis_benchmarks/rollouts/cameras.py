@@ -16,18 +16,17 @@ from PIL import Image
 from evis_workers.policies.contract import Array, Needs, Observation, View
 from evis_workers.policies.skill import CameraSkill
 from evis_workers.policies.websocket import OPENPI_NEEDS
-from evis_workers.rendering import working_backend
-from evis_workers.robocasa.catalog import Catalog
 from evis_workers.robocasa.episode import Episode
 from evis_workers.robocasa.frame import Pose
-from evis_workers.robocasa.runner import RoboCasaRunner
+from evis_workers.robocasa.rendering import working_backend
+from evis_workers.robocasa.runner import RoboCasaRunner, StockRunner
 from evis_workers.robocasa.setup import Stage
-from evis_workers.robocasa.skill import Skill
-from evis_workers.robocasa.stock import StockRunner
-from evis_workers.supervised import Supervised
+from evis_workers.robocasa.skills.catalog import Catalog
+from evis_workers.robocasa.skills.skill import Skill
+from evis_workers.worker.subprocess import Subprocess
 
 if TYPE_CHECKING:
-    from evis_workers.robocasa.scene import BaseScene
+    from evis_workers.robocasa.scene.scene import BaseScene
 
 PROTOCOLS = {
     "rldx": Needs("RLDX-1", 8, frame_offsets=(-6, -4, -2, 0)),
@@ -104,10 +103,10 @@ class GymLoop:
         # The robot was placed after the reset, so observe again as a reset does.
         for observable in scene.env._observables.values():
             observable.reset()
-        scene.drive.observation = scene.env._get_observations(force_update=True)
+        scene.controller.observation = scene.env._get_observations(force_update=True)
 
     def act(self) -> Array:
-        self.seen.append(self._gym.get_observation(self._scene.drive.observation))
+        self.seen.append(self._gym.get_observation(self._scene.controller.observation))
         action: Array = self._actions[self._scene.steps]
         return action
 
@@ -185,7 +184,7 @@ def measure(
     progress: Callable[[str], object] = lambda _: None, rollouts: int = 3, horizon: int = HORIZON
 ) -> dict[str, float]:
     """The figures. Ours pays for building its scene once; the stock loop's first is free."""
-    with Supervised(Comparison, deadline=7200, recycle=1) as child:
+    with Subprocess(Comparison, deadline=7200, recycle=1) as child:
         progress(f"Cameras: {rollouts} rollouts in the stock gym loop")
         child.apply(Comparison.record, rollouts, horizon)
         figures: dict[str, float] = child.apply(Comparison.stock)

@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 
 from evis import read_task
-from evis_workers.robocasa.catalog import SHIPPED
+from evis_workers.data import SHIPPED
 from evis_workers.robocasa.episode import Episode
 from evis_workers.robocasa.frame import Pose
-from evis_workers.robocasa.runner import RoboCasaRunner
-from evis_workers.robocasa.stock import StockRunner
+from evis_workers.robocasa.runner import RoboCasaRunner, StockRunner
 
 # Small, large and middling kitchens first, so that a short run is not all of one kind.
 LAYOUTS = (1, 29, 21, 7, 14, 35, 3, 40)

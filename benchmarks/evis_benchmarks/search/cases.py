@@ -11,7 +11,7 @@ from evis_search.evidence import is_free
 from evis_search.features import Features
 from evis_search.history import Floats, Ints
 from evis_search.methods import Method
-from evis_workers.recordings import FAILED, INFEASIBLE, SUCCEEDED
+from evis_workers.runners.recordings import FAILED, INFEASIBLE, SUCCEEDED
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from evis_benchmarks.search.generated import unit_cube
 from evis_search import Certificate, Plan, Study
 from evis_search.boundary import Boundary
 from evis_search.qualification import default_budget, lower_bound
-from evis_workers.recordings import FAILED, SUCCEEDED
+from evis_workers.runners.recordings import FAILED, SUCCEEDED
 
 RULE = Certificate(0.8, 0.95)
 _JUST_UNDER = 0.799

@@ -12,7 +12,7 @@ from evis_benchmarks.search.contenders import CONTENDERS
 from evis_benchmarks.search.metrics import Calibration, Estimate, Row, miss_ratio, summarise
 from evis_search import DEFAULT_METHOD, Plan
 from evis_search.qualification import Rule
-from evis_workers.recordings import INFEASIBLE
+from evis_workers.runners.recordings import INFEASIBLE
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from evis_search import Space, sobol_points
 from evis_search.history import Floats, Ints
 from evis_search.methods.sites import squared_distances
 from evis_search.space import default_candidate_count
-from evis_workers.recordings import FAILED, SUCCEEDED
+from evis_workers.runners.recordings import FAILED, SUCCEEDED
 
 _TARGETS = 8
 

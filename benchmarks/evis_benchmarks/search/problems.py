@@ -9,7 +9,7 @@ from evis_benchmarks.search.generated import FAMILIES
 from evis_benchmarks.search.recorded import RecordedWorld, Spoiling, later_stage_failures
 from evis_search import Certificate, MofN
 from evis_search.qualification import Rule, default_budget
-from evis_workers.recordings import Recording, read_recording, shipped_recordings
+from evis_workers.runners.recordings import Recording, read_recording, shipped_recordings
 
 _MAIN = "open-drawer-ik"
 _CURVE = (7, 10, 14, 20, 30)

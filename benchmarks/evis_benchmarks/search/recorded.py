@@ -12,7 +12,7 @@ from evis import Dimension, EvisError
 from evis_benchmarks.search.cases import Case, draw_history, numbered
 from evis_search import Space
 from evis_search.history import Floats, Ints
-from evis_workers.recordings import (
+from evis_workers.runners.recordings import (
     FAILED,
     INFEASIBLE,
     SUCCEEDED,

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from tenacity import Retrying, retry_if_exception_type, wait_fixed
+
 from evis import Client, Lease, LeaseLost, Refused, Report, Unavailable, WorkerSpec
 from evis_benchmarks.service import world
 from evis_benchmarks.service.audit import audit
@@ -43,16 +45,15 @@ class _Run:
         self.acknowledged: dict[int, tuple[int, int, str]] = {}
         self.events: list[str] = []
 
-    def persist(self, call: Callable[[Client], Answer]) -> Answer:
+    def retry(self, call: Callable[[Client], Answer]) -> Answer:
         """Call any service until one answers."""
-        while True:
-            try:
-                return call(random.choice(self.clients))
-            except Unavailable:
-                self.events.append("unavailable")
-                if time.monotonic() > self.deadline:
-                    raise
-                time.sleep(0.2)
+        return Retrying(
+            retry=retry_if_exception_type(Unavailable),
+            stop=lambda _: time.monotonic() > self.deadline,
+            wait=wait_fixed(0.2),
+            before_sleep=lambda _: self.events.append("unavailable"),
+            reraise=True,
+        )(lambda: call(random.choice(self.clients)))
 
     def hang_up_on(self, path: str, body: str = "") -> None:
         """Send a call, and never read its reply."""
@@ -68,7 +69,7 @@ class _Run:
 
     def register(self, number: int) -> str:
         spec = WorkerSpec(name=f"worker-{number}", tasks=[world.TASK])
-        return self.persist(lambda client: client.register(spec)).id
+        return self.retry(lambda client: client.register(spec)).id
 
     def work(self, number: int) -> None:
         dice = random.Random(f"{self.seed} {number}")
@@ -77,7 +78,7 @@ class _Run:
             [mishap] = dice.choices(list(_MISHAPS), list(_MISHAPS.values()))
             if mishap == "lease_reply_dropped":
                 self.hang_up_on(f"/v1/workers/{worker}/lease")
-            lease = self.persist(partial(Client.lease, worker_id=worker, wait=1))
+            lease = self.retry(partial(Client.lease, worker_id=worker, wait=1))
             if lease is None:
                 continue
             self.events.append(mishap)
@@ -95,7 +96,7 @@ class _Run:
             self.hang_up_on(f"/v1/leases/{lease.id}/report", report.model_dump_json())
         try:
             for _ in range(1 + (mishap == "report_twice")):
-                if rollout := self.persist(lambda client: client.report(lease.id, report)).rollout:
+                if rollout := self.retry(lambda client: client.report(lease.id, report)).rollout:
                     told = (lease.search, lease.seed, report.outcome)
                     if self.acknowledged.setdefault(rollout, told) != told:
                         raise AssertionError(f"Rollout id {rollout} was acknowledged twice.")
@@ -149,16 +150,16 @@ def run(
                 victim.kill()
                 victim.start()
                 state.events.append("database_killed" if victim is postgres else "service_killed")
-            elif not state.persist(state.unfinished):
+            elif not state.retry(state.unfinished):
                 break
             time.sleep(0.2)
         state.over.set()
         for each in working:
             each.result()
         # Abandoned leases are still expiring; the audit needs a database at rest.
-        while time.monotonic() < state.deadline and state.persist(_holds_leases):
+        while time.monotonic() < state.deadline and state.retry(_holds_leases):
             time.sleep(0.2)
-        broken = state.persist(lambda client: audit(client, state.acknowledged))
+        broken = state.retry(lambda client: audit(client, state.acknowledged))
     counts = Counter(state.events) | Counter(acknowledged=len(state.acknowledged))
     del counts["none"]
     return dict(counts), broken

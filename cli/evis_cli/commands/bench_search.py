@@ -88,7 +88,7 @@ def _problems(
     **overrides: Any,
 ) -> list["Problem"]:
     from evis_benchmarks.search import problems, recorded
-    from evis_workers.recordings import Columns, read_recording
+    from evis_workers.runners.recordings import Columns, read_recording
 
     size = (history_contexts, history_rollouts)
     columns = Columns(context_column, outcome_column, stages_column, dimensions)

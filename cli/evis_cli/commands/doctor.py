@@ -19,8 +19,8 @@ def doctor(as_json: bool, **given: Any) -> None:
     Give it the options that you would give `evis worker`. It exits with 1 if a check fails.
     """
     from evis import Client
-    from evis_workers.checks import examine
-    from evis_workers.options import Options
+    from evis_workers.worker.doctor import examine
+    from evis_workers.worker.options import Options
 
     findings = []
     with Client(timeout=10) as client:

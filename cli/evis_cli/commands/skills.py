@@ -44,11 +44,11 @@ def explained() -> Iterator[None]:
 
 def _environments() -> dict[str, Callable[[str], "Environment"]]:
     from evis_benchmarks.skills import environments
-    from evis_workers.robocasa import teaching
+    from evis_workers.robocasa import demonstrations
 
     return {
         **dict.fromkeys(environments.NAMES, environments.environment),
-        **dict.fromkeys(teaching.SKILLS, teaching.environment),
+        **dict.fromkeys(demonstrations.SKILLS, demonstrations.environment),
     }
 
 

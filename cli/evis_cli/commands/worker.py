@@ -114,9 +114,9 @@ def worker(
     """
     import logging
 
-    from evis_workers.fleet import work_here
-    from evis_workers.options import Options
-    from evis_workers.patience import stop_on_sigterm
+    from evis_workers.fleet.local import work_here
+    from evis_workers.worker.options import Options
+    from evis_workers.worker.shutdown import stop_on_sigterm
 
     options = Options(**given)
     if grace is None and not (options.function or options.manual):
@@ -125,7 +125,7 @@ def worker(
     logging.getLogger("evis_workers").setLevel(logging.WARNING if options.manual else logging.INFO)
     with suppress(KeyboardInterrupt):
         if ray:
-            from evis_workers.ray_fleet import work_on_ray
+            from evis_workers.fleet.ray import work_on_ray
 
             work_on_ray(options, count, ray, cpus, gpus, grace)
             return

@@ -3,12 +3,11 @@
 import secrets
 from urllib.parse import urlsplit
 
-from evis_workers.functions import is_reference, load_function
-from evis_workers.options import POLICY_SECONDS
-from evis_workers.policies.contract import Policy, PolicyError
+from evis_workers.policies.contract import POLICY_SECONDS, Policy, PolicyError
 from evis_workers.policies.function import FunctionPolicy, PolicyFunction
 from evis_workers.policies.websocket import WebsocketPolicy
 from evis_workers.policies.zeromq import ZeroMQPolicy
+from evis_workers.runners.function import is_reference, load_function
 
 
 def policy_at(

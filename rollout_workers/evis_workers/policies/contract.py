@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evis.errors import EvisError
-from evis_workers.patience import NotReady
+from evis_workers.errors import NotReady
+from evis_workers.robocasa.embodiment import ACTION_SIZE, CAMERAS, IMAGE_SIZE
 
 Array = NDArray[Any]
 
-LEFT, RIGHT, WRIST = "robot0_agentview_left", "robot0_agentview_right", "robot0_eye_in_hand"
-IMAGE_SIZE = 256
+POLICY_SECONDS = 120.0
 INSTRUCTION_KEY = "annotation.human.task_description"
 STATE_WIDTHS = {
     "state.end_effector_position_relative": 3,
@@ -30,7 +30,6 @@ ACTION_WIDTHS = {
     "action.base_motion": 4,
     "action.control_mode": 1,
 }
-ACTION_SIZE = sum(ACTION_WIDTHS.values())
 
 
 class PolicyError(EvisError):
@@ -49,7 +48,7 @@ class View(NamedTuple):
     size: int = IMAGE_SIZE
 
 
-GYM_VIEWS = {f"video.{camera}": View(camera) for camera in (LEFT, RIGHT, WRIST)}
+GYM_VIEWS = {f"video.{camera}": View(camera) for camera in CAMERAS}
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class FunctionPolicy:
             | {key: values[-1] for key, values in observation.state.items()}
             | {INSTRUCTION_KEY: observation.instruction}
         )
-        with wire.making_sense(self.address):
+        with wire.reading_reply(self.address):
             if isinstance(actions, Mapping):
                 return joined_actions({key: wire.numbers(actions[key]) for key in ACTION_WIDTHS})
             return flat_actions(wire.numbers(actions))

@@ -19,7 +19,7 @@ from evis_workers.policies.identity import check_fit
 from evis_workers.robocasa.setup import Stage
 
 if TYPE_CHECKING:
-    from evis_workers.robocasa.scene import BaseScene
+    from evis_workers.robocasa.scene.scene import BaseScene
 
 
 class CameraSkill:
@@ -75,7 +75,7 @@ class CameraSkill:
         return np.asarray(image.resize((view.size, view.size), Image.Resampling.BILINEAR))
 
 
-def try_out(policy: Policy) -> Needs:
+def probe(policy: Policy) -> Needs:
     """Make one call with a made-up observation, and check what comes back."""
     try:
         needs = policy.open(0)

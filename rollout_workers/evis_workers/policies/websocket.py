@@ -12,9 +12,6 @@ from websockets.sync.client import connect
 
 from evis_workers.policies import wire
 from evis_workers.policies.contract import (
-    LEFT,
-    RIGHT,
-    WRIST,
     Array,
     Needs,
     Observation,
@@ -22,6 +19,7 @@ from evis_workers.policies.contract import (
     View,
     flat_actions,
 )
+from evis_workers.robocasa.embodiment import LEFT, RIGHT, WRIST
 
 _GREETING_SECONDS = 0.5
 
@@ -67,7 +65,7 @@ class _Channel:
             self._socket = self._stack.enter_context(connection)
         except InvalidStatus as error:
             remedy = "Check the port, and set EVIS_POLICY_TOKEN if it needs a key."
-            raise wire.complaint(address, f"HTTP {error.response.status_code}", remedy) from None
+            raise wire.server_error(address, f"HTTP {error.response.status_code}", remedy) from None
         except (OSError, WebSocketException) as error:
             raise wire.unreachable(address, error) from None
 
@@ -89,7 +87,7 @@ class _Channel:
         except WebSocketException:
             raise wire.unreachable(self.address, "it hung up") from None
         if isinstance(message, str):
-            raise wire.complaint(self.address, message)
+            raise wire.server_error(self.address, message)
         return wire.unpack(message)
 
     def close(self) -> None:
@@ -146,7 +144,7 @@ class _VlaEval:
         self.send("observation", payload)
         reply = self._channel.receive()
         if reply["type"] == "error":
-            raise wire.complaint(self._channel.address, reply["payload"]["error"], remedy)
+            raise wire.server_error(self._channel.address, reply["payload"]["error"], remedy)
         if (reply["type"], reply["seq"]) != ("action", self._sequence):
             raise ValueError(f"{reply['type']} {reply['seq']} for observation {self._sequence}")
         answer = reply["payload"]
@@ -164,15 +162,15 @@ class WebsocketPolicy:
         self._chunk = chunk
         self._timeout = timeout
         self._channel: _Channel | None = None
-        self._patience = _GREETING_SECONDS
+        self._greeting_timeout = _GREETING_SECONDS
 
     def open(self, seed: int) -> Needs:
-        with wire.making_sense(self.address):
+        with wire.reading_reply(self.address):
             self._protocol = self._greet()
         return self._protocol.needs
 
     def infer(self, observation: Observation) -> Array:
-        with wire.making_sense(self.address):
+        with wire.reading_reply(self.address):
             return self._protocol.infer(observation)
 
     def close(self) -> None:
@@ -188,14 +186,14 @@ class WebsocketPolicy:
     def _greet(self) -> _OpenPi | _VlaEval:
         channel = self._connect()
         with suppress(TimeoutError):
-            channel.receive_within(self._patience)
+            channel.receive_within(self._greeting_timeout)
             return _OpenPi(channel, self._chunk)
         protocol = _VlaEval(channel, self._chunk)
         protocol.send("hello", {"protocol_version": 1})
         reply = channel.receive()
         if reply.get("type") != "hello":
             # That was openpi's greeting, late, and it will take our hello for an observation.
-            self._patience = self._timeout
+            self._greeting_timeout = self._timeout
             channel = self._connect()
             channel.receive()
             return _OpenPi(channel, self._chunk)
@@ -204,6 +202,6 @@ class WebsocketPolicy:
                 f"The vla-eval server at {self.address} speaks protocol {version}, and this "
                 "worker speaks 1. Upgrade evis, or serve with vla-eval 0.8."
             )
-        self._patience = 0
+        self._greeting_timeout = 0
         protocol.send("episode_start", {"task": {}})
         return protocol

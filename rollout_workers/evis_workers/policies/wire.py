@@ -73,7 +73,7 @@ def numbers(value: object) -> Array:
 
 
 @contextmanager
-def making_sense(address: str) -> Iterator[None]:
+def reading_reply(address: str) -> Iterator[None]:
     """Blame the policy at ``address`` for a reply that cannot be taken apart."""
     try:
         yield
@@ -99,5 +99,5 @@ def too_slow(address: str, seconds: float) -> PolicyDown:
     )
 
 
-def complaint(address: str, text: object, remedy: str = "See its log.") -> PolicyError:
+def server_error(address: str, text: object, remedy: str = "See its log.") -> PolicyError:
     return PolicyError(f"The policy server at {address} answered: {str(text).strip()}\n{remedy}")

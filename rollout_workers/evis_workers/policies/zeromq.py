@@ -10,10 +10,7 @@ from evis_workers.policies import wire
 from evis_workers.policies.contract import (
     ACTION_WIDTHS,
     GYM_VIEWS,
-    LEFT,
-    RIGHT,
     STATE_WIDTHS,
-    WRIST,
     Array,
     Needs,
     Observation,
@@ -21,6 +18,7 @@ from evis_workers.policies.contract import (
     View,
     joined_actions,
 )
+from evis_workers.robocasa.embodiment import LEFT, RIGHT, WRIST
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class ZeroMQPolicy:
     def open(self, seed: int) -> Needs:
         self._connect()
         self._first_call = True
-        with wire.making_sense(self.address):
+        with wire.reading_reply(self.address):
             # This request holds no array, so every dialect reads it.
             reply = self._call("get_modality_config")
             video = reply["video"]
@@ -79,7 +77,7 @@ class ZeroMQPolicy:
             options = {"session_ids": [self._session], "reset_memory": [self._first_call]}
             batch = {"observation": batch, "options": options}
         self._first_call = False
-        with wire.making_sense(self.address):
+        with wire.reading_reply(self.address):
             reply = self._call("get_action", batch)
             parts = reply[0] if self._dialect.takes_options else reply
             return joined_actions({key: _only(wire.numbers(parts[key])) for key in ACTION_WIDTHS})
@@ -156,7 +154,7 @@ class ZeroMQPolicy:
                 remedy = (
                     "See its log. RLDX-1 and GR00T N1.6 or later need --use-sim-policy-wrapper."
                 )
-            raise wire.complaint(self.address, reply["error"], remedy)
+            raise wire.server_error(self.address, reply["error"], remedy)
         return reply
 
 

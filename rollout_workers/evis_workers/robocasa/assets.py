@@ -1,7 +1,5 @@
 """Which assets a kitchen is built from: RoboCasa's download, or our stand-ins."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -43,15 +41,3 @@ def choose_assets(asked: Assets | None, cameras: bool) -> Assets:
             "assets: stand-in."
         )
     return assets
-
-
-@contextmanager
-def using(assets: Assets) -> Iterator[None]:
-    """Have RoboCasa build kitchens from ``assets`` inside the block."""
-    if assets == "real":
-        yield
-        return
-    from evis_workers.robocasa.standins.cache import stand_ins_active
-
-    with stand_ins_active():
-        yield

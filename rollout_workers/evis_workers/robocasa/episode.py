@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from evis_workers.robocasa.embodiment import ACTION_SIZE
 from evis_workers.robocasa.errors import BadAction
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.setup import Stage
-from evis_workers.robocasa.skill import ACTION_SIZE, Skill
+from evis_workers.robocasa.skills.skill import Skill
 
 if TYPE_CHECKING:
-    from evis_workers.robocasa.scene import BaseScene
+    from evis_workers.robocasa.scene.scene import BaseScene
 
 Watcher = Callable[["BaseScene"], None]
 

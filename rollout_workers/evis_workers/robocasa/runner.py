@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 from evis import Lease, Report
 from evis.models.rollouts import Provenance, Timings
 from evis_workers.robocasa import simulator
-from evis_workers.robocasa.catalog import Catalog
 from evis_workers.robocasa.episode import Episode, Watcher
 from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.setup import Attributes, Setup, Stage
-from evis_workers.robocasa.skill import Skill, SkillFactory
+from evis_workers.robocasa.skills.catalog import Catalog
+from evis_workers.robocasa.skills.skill import Skill, SkillFactory
 
 if TYPE_CHECKING:
-    from evis_workers.robocasa.scene import BaseScene
+    from evis_workers.robocasa.scene.scene import BaseScene
 
 
 class RoboCasaRunner:
@@ -94,7 +94,7 @@ class RoboCasaRunner:
         return held
 
     def build(self, setup: Setup, attributes: Attributes) -> "BaseScene":
-        from evis_workers.robocasa.scene import Scene
+        from evis_workers.robocasa.scene.scene import Scene
 
         return Scene(setup, attributes, self.cameras)
 
@@ -103,6 +103,18 @@ class RoboCasaRunner:
         if self._scene is not None:
             self._scene.env.close()
             self._scene = None
+
+
+class StockRunner(RoboCasaRunner):
+    """The same trials, each by ``env.reset()`` and ``env.step()`` in the whole kitchen.
+
+    With cameras, every step renders all three into ``scene.controller.observation``.
+    """
+
+    def build(self, setup: Setup, attributes: Attributes) -> "BaseScene":
+        from evis_workers.robocasa.scene.scene import StockScene
+
+        return StockScene(setup, attributes, self.cameras)
 
 
 def identity(skills: Iterable[Skill]) -> str:

@@ -10,12 +10,13 @@ import numpy as np
 from evis import Client, ContextSpec, EvisError, TaskSpec, read_task
 from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Pose
-from evis_workers.robocasa.motions import MOTIONS, Motion
 from evis_workers.robocasa.runner import RoboCasaRunner
 from evis_workers.robocasa.setup import Attributes
+from evis_workers.robocasa.skills.catalog import MOTIONS
+from evis_workers.robocasa.skills.motion import Motion
 
 if TYPE_CHECKING:
-    from evis_workers.robocasa.scene import BaseScene
+    from evis_workers.robocasa.scene.scene import BaseScene
 
 SEEDS_TRIED = 50
 # The robot is parked along this line to find the room on each side of the fixture.

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from sqlalchemy import Connection
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from evis.models.imports import (
     PARTS,
@@ -26,7 +27,6 @@ from evis_storage.database import Database
 from evis_storage.tasks import TaskRow
 
 _WORTH_ANALYZING = 20_000
-_ATTEMPTS = 5
 
 
 class _Outdated(Exception):
@@ -37,16 +37,16 @@ def import_file(
     database: Database, folder: Path, options: ImportOptions, on_progress: OnProgress
 ) -> ImportReport:
     """The files in ``folder`` are named as `Job` names them. ``on_progress`` may raise to stop."""
-    for _ in range(_ATTEMPTS):
-        try:
-            return _attempt(database, folder, options, on_progress)
-        except _Outdated:
-            continue
-        except TableError as error:
-            raise refusals.invalid(f"{options.name}: {error}. Nothing was stored.") from None
-    raise refusals.conflict(f"Task {options.task!r} keeps changing. Import the file again.")
+    try:
+        return _attempt(database, folder, options, on_progress)
+    except _Outdated:
+        message = f"Task {options.task!r} keeps changing. Import the file again."
+        raise refusals.conflict(message) from None
+    except TableError as error:
+        raise refusals.invalid(f"{options.name}: {error}. Nothing was stored.") from None
 
 
+@retry(retry=retry_if_exception_type(_Outdated), stop=stop_after_attempt(5), reraise=True)
 def _attempt(
     database: Database, folder: Path, options: ImportOptions, on_progress: OnProgress
 ) -> ImportReport:

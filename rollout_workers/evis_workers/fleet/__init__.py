@@ -1,0 +1,1 @@
+"""Many workers, on one machine or on a Ray cluster."""

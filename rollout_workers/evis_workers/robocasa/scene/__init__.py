@@ -1,0 +1,1 @@
+"""A context's kitchen: building it, restoring it and filming it."""

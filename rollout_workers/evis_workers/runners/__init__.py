@@ -1,0 +1,1 @@
+"""What runs a rollout outside RoboCasa: a user's function, a person, or a recording."""

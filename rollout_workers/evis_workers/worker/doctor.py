@@ -1,0 +1,86 @@
+"""What is checked before a RoboCasa worker leases, and by `evis doctor`."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal, NamedTuple
+
+from evis.client import Client
+from evis.errors import EvisError, Refused
+from evis_workers.worker.options import DEADLINE_SECONDS, Options
+from evis_workers.worker.simulation import Simulation
+from evis_workers.worker.subprocess import Subprocess
+from evis_workers.worker.task_selection import TaskSelector
+
+# Render contexts leak GPU memory, which RSS does not show.
+_ROLLOUTS_WITH_GL = 200
+_ROLLOUTS_WITHOUT_GL = 5000
+
+
+class Check(NamedTuple):
+    name: str
+    run: Callable[[], str]
+    needed: bool = True
+    after: tuple[str, ...] = ()
+    """The checks without which this one could only repeat their fault."""
+
+
+class Finding(NamedTuple):
+    check: str
+    status: Literal["ok", "note", "failed"]
+    detail: str
+
+
+def simulation_process(options: Options, abort: threading.Event | None = None) -> Subprocess:
+    renders = options.policy or options.video
+    return Subprocess(
+        # One session outlives the children, as RLDX-1's server never forgets any.
+        partial(Simulation, options, f"evis-{secrets.token_hex(8)}"),
+        options.deadline or DEADLINE_SECONDS,
+        options.recycle or (_ROLLOUTS_WITH_GL if renders else _ROLLOUTS_WITHOUT_GL),
+        abort=abort,
+    )
+
+
+def machine_checks(options: Options, child: Subprocess) -> list[Check]:
+    renders = bool(options.policy or options.video)
+    loaded = ("simulator",)
+    drawn = ("simulator", "rendering") if renders else loaded
+    checks = [
+        Check("simulator", partial(child.apply, Simulation.check_simulator)),
+        Check("assets", partial(child.apply, Simulation.check_assets), after=loaded),
+        Check("rendering", partial(child.apply, Simulation.check_rendering), renders, loaded),
+        Check("kitchen", partial(child.apply, Simulation.check_kitchen), after=drawn),
+    ]
+    if options.policy:
+        checks.append(Check("policy", partial(child.apply, Simulation.check_policy)))
+    return checks
+
+
+def examine(options: Options, client: Client) -> Iterator[Finding]:
+    """Run the checks, going on past failures. A service that is yet to start is only a note."""
+
+    def check_service() -> str:
+        return f"{client.http.url} takes the token and has {sum(1 for _ in client.tasks())} tasks"
+
+    def check_tasks() -> str:
+        kind = child.apply(Simulation.try_policy).kind if options.policy else None
+        return ", ".join(TaskSelector(options, client, kind).tasks())
+
+    unmet: set[str] = set()
+    with simulation_process(options) as child:
+        child.start()
+        for check in (
+            *machine_checks(options, child),
+            Check("service", check_service, needed=bool(options.tasks)),
+            Check("tasks", check_tasks, bool(options.tasks), after=("service", "policy")),
+        ):
+            if unmet.intersection(check.after):
+                continue
+            try:
+                yield Finding(check.name, "ok", check.run())
+            except EvisError as error:
+                unmet.add(check.name)
+                serious = check.needed or isinstance(error, Refused)
+                yield Finding(check.name, "failed" if serious else "note", str(error))

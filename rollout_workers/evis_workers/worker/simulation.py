@@ -1,0 +1,121 @@
+"""What lives in the simulator's child process: RoboCasa, its policy and its checks."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+import numpy as np
+
+from evis.errors import EvisError
+from evis.models.workers import Lease, Report
+from evis_workers.policies.contract import GYM_VIEWS, Needs
+from evis_workers.robocasa import assets, simulator
+from evis_workers.robocasa.embodiment import ACTION_SIZE
+from evis_workers.robocasa.rendering import working_backend
+from evis_workers.robocasa.runner import RoboCasaRunner
+from evis_workers.worker.options import Options
+from evis_workers.worker.reports import ReportWithVideo
+
+
+@contextmanager
+def _policy_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise EvisError(f"{error}: --policy and --video need evis[policy] installed.") from error
+
+
+class Simulation:
+    """A rollout function. Its `check_*` methods say what they found, or raise the remedy."""
+
+    def __init__(self, options: Options, session: str | None = None) -> None:
+        self._renders = bool(options.policy or options.video)
+        # Set again only once it is known to work: a bad one breaks the import of MuJoCo.
+        self._gl = os.environ.pop("MUJOCO_GL", None)
+        self._skill = self._video = None
+        if options.policy:
+            with _policy_extra():
+                from evis_workers.policies.addresses import policy_at
+                from evis_workers.policies.skill import CameraSkill
+            policy = policy_at(options.policy, options.chunk, options.policy_timeout, session)
+            self._skill = CameraSkill(policy)
+        if options.video:
+            with _policy_extra():
+                from evis_workers.robocasa.scene.video import VideoRecorder
+            self._video = VideoRecorder()
+        skill = self._skill
+        self._runner = RoboCasaRunner(
+            skills=(lambda _: skill) if skill else None,
+            cameras=skill is not None,
+            skill_folders=options.skill_folders,
+            on_step=self._video.watch if self._video else None,
+        )
+
+    def __call__(self, lease: Lease) -> Report:
+        self._load()
+        with ExitStack() as stack:
+            if self._skill:
+                self._skill.identity = lease.policy
+                stack.callback(self._skill.policy.close)
+            if self._video:
+                stack.enter_context(self._video.recording())
+            report = self._runner(lease)
+        if self._video and self._video.mp4:
+            return ReportWithVideo(**dict(report), video=self._video.mp4)
+        return report
+
+    def check_simulator(self) -> str:
+        try:
+            with suppress(EvisError):  # Rendering has a check of its own.
+                self._load()
+            return simulator.version()
+        except (AssertionError, ImportError) as error:
+            raise EvisError(
+                f"RoboCasa is installed but does not import: {error}\nInstall evis[sim] in a "
+                "new environment, or mend yours by RoboCasa's own instructions."
+            ) from error
+
+    def check_assets(self) -> str:
+        if assets.installed_assets() == "real":
+            return f"real, in {assets.package_assets()}"
+        caveat = ", in which a camera policy's results mean nothing" if self._skill else ""
+        return (
+            f"stand-ins{caveat}. For the real ones, run "
+            "`python -m robocasa.scripts.download_kitchen_assets`."
+        )
+
+    def check_rendering(self) -> str:
+        backend = working_backend(self._gl)
+        return f"{backend.name} on {backend.device}"
+
+    def check_kitchen(self) -> str:
+        self._load()
+        attributes = {"layout": 1, "assets": assets.installed_assets()}
+        scene = self._runner.scene({"environment": "OpenDrawer"}, attributes)
+        scene.controller.hold()
+        scene.step(np.zeros(ACTION_SIZE))
+        if self._skill is None:
+            return "layout 1 builds and steps"
+        for view in GYM_VIEWS.values():
+            if not np.ptp(scene.render(view.camera)):
+                raise EvisError(f"{view.camera} is blank. Try another backend in MUJOCO_GL.")
+        return "layout 1 builds and steps, and its three cameras see it"
+
+    def try_policy(self) -> Needs:
+        from evis_workers.policies.skill import probe
+
+        if self._skill is None:
+            raise EvisError("No --policy was given.")
+        return probe(self._skill.policy)
+
+    def check_policy(self) -> str:
+        needs = self.try_policy()
+        return (
+            f"{needs.kind}, {len(needs.views)} cameras at steps {list(needs.frame_offsets)}, "
+            f"chunks of {needs.chunk or 'any length'}"
+        )
+
+    def _load(self) -> None:
+        if self._renders and simulator.available():
+            os.environ["MUJOCO_GL"] = working_backend(self._gl).name
+        simulator.load(self._renders)
