@@ -44,8 +44,8 @@ class LazyGroup(click.Group):
     members={
         "demo": "demo:demo",
         "serve": "serve:serve",
-        "task": "definitions:task",
-        "context": "definitions:context",
+        "task": "catalog:task",
+        "context": "catalog:context",
         "import": "history:import_",
         "imports": "history:imports",
         "export": "history:export",

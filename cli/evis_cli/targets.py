@@ -1,28 +1,21 @@
 """Which task and contexts a command is for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, TypeVar
 
 import click
 
 import evis
-
-Command = TypeVar("Command", bound=Callable[..., Any])
+from evis_cli import options
 
 _TASK_FILES = {".yaml", ".yml", ".toml"}
 
-
-def target_options(command: Command) -> Command:
-    """Adds --task, and contexts as arguments or as --context."""
-    for decorate in (
-        click.option("-c", "--context", "more_contexts", multiple=True, help="As in CONTEXTS."),
-        click.option("-t", "--task", required=True, help="A task's name, or a task file to store."),
-        click.argument("contexts", nargs=-1),
-    ):
-        command = decorate(command)
-    return command
+target_options = options.all_of(
+    click.argument("contexts", nargs=-1),
+    click.option("-t", "--task", required=True, help="A task's name, or a task file to store."),
+    click.option("-c", "--context", "more_contexts", multiple=True, help="As in CONTEXTS."),
+)
 
 
 def find_task(client: "evis.Client", given: str) -> "evis.Task":

@@ -23,7 +23,7 @@ from evis.models.searches import (
 from evis.models.tasks import Context, ContextSpec, Task, TaskSpec
 from evis.models.tokens import NewToken, Role, Token, TokenRequest
 from evis.models.workers import Heartbeat, Lease, Receipt, Report, Worker, WorkerSpec
-from evis.transport import Model, Transport, path
+from evis.transport import Transport, path
 
 _POLL_SECONDS = 30.0
 
@@ -53,7 +53,7 @@ class Client(HistoryCalls, CostCalls):
         return self.http.call(Task, "GET", path("tasks", name))
 
     def tasks(self) -> Iterator[Task]:
-        return self._items(Page[Task], "tasks")
+        return self.http.items(Page[Task], "tasks")
 
     def put_context(self, name: str, spec: ContextSpec | None = None) -> Context:
         """Create or update a context. Without ``spec``, one that exists is left as it is."""
@@ -65,7 +65,7 @@ class Client(HistoryCalls, CostCalls):
         return self.http.call(Context, "GET", path("contexts", name))
 
     def contexts(self) -> Iterator[Context]:
-        return self._items(Page[Context], "contexts")
+        return self.http.items(Page[Context], "contexts")
 
     def add_rollouts(
         self, records: Iterable[RolloutRecord], *, keep_out_of_range: bool = False
@@ -78,7 +78,7 @@ class Client(HistoryCalls, CostCalls):
     def rollouts(
         self, task: str | None = None, context: str | None = None, search: int | None = None
     ) -> Iterator[Rollout]:
-        return self._items(Page[Rollout], "rollouts", task=task, context=context, search=search)
+        return self.http.items(Page[Rollout], "rollouts", task=task, context=context, search=search)
 
     def start_search(self, task: str, context: str, **options: Any) -> Search:
         """Start a search and return at once. The options are the fields of `SearchRequest`."""
@@ -93,8 +93,8 @@ class Client(HistoryCalls, CostCalls):
         self, task: str | None = None, context: str | None = None, status: Status | None = None
     ) -> Iterator[SearchSummary]:
         """Searches, newest first."""
-        page = Page[SearchSummary]
-        return self._items(page, "searches", task=task, context=context, status=status)
+        filters = {"task": task, "context": context, "status": status}
+        return self.http.items(Page[SearchSummary], "searches", **filters)
 
     def follow(self, search_id: int) -> Iterator[Search]:
         """The search now and after each change, until it ends or pauses."""
@@ -165,7 +165,7 @@ class Client(HistoryCalls, CostCalls):
         self.http.send("DELETE", path("workers", worker_id))
 
     def workers(self) -> Iterator[Worker]:
-        return self._items(Page[Worker], "workers")
+        return self.http.items(Page[Worker], "workers")
 
     def lease(self, worker_id: str, wait: float = 0, key: str | None = None) -> Lease | None:
         """The next rollout to run, if one comes within ``wait`` seconds.
@@ -201,15 +201,7 @@ class Client(HistoryCalls, CostCalls):
         return self.http.call(NewToken, "POST", path("tokens"), TokenRequest(name=name, role=role))
 
     def tokens(self) -> Iterator[Token]:
-        return self._items(Page[Token], "tokens")
+        return self.http.items(Page[Token], "tokens")
 
     def revoke_token(self, name: str) -> None:
         self.http.send("DELETE", path("tokens", name))
-
-    def _items(self, model: type[Page[Model]], collection: str, **query: Any) -> Iterator[Model]:
-        cursor = None
-        while True:
-            page = self.http.call(model, "GET", path(collection), cursor=cursor, **query)
-            yield from page.items
-            if (cursor := page.next) is None:
-                return

@@ -23,7 +23,7 @@ from evis.models.imports import (
 from evis.transport import Transport, path, refusal
 
 # An import says nothing while it holds the lock, nor an export until its file is written.
-_PATIENCE_SECONDS = 900
+_TIMEOUT_SECONDS = 900
 
 
 class HistoryCalls:
@@ -56,7 +56,7 @@ class HistoryCalls:
             size = sum(Path(file).stat().st_size for file in given.values() if file)
             if size > limits.IMPORT_BYTES:
                 raise EvisError(f"{name} is larger than {limits.IMPORT_BYTES:,} bytes: split it")
-            reply = self._patient().send(
+            reply = self._with_long_timeout().send(
                 "POST",
                 path("imports"),
                 cast(IO[bytes], _form(files, size, boundary, on_progress)),
@@ -76,16 +76,11 @@ class HistoryCalls:
 
     def imports(self, task: str | None = None) -> Iterator[Import]:
         """Imports, oldest first."""
-        cursor = None
-        while True:
-            page = self.http.call(Page[Import], "GET", path("imports"), task=task, cursor=cursor)
-            yield from page.items
-            if (cursor := page.next) is None:
-                return
+        return self.http.items(Page[Import], "imports", task=task)
 
     def undo_import(self, import_id: int) -> Import:
         """Remove the rollouts that an import stored."""
-        return self._patient().call(Import, "DELETE", path("imports", import_id))
+        return self._with_long_timeout().call(Import, "DELETE", path("imports", import_id))
 
     def export(
         self,
@@ -115,8 +110,8 @@ class HistoryCalls:
         query = {"task": task, "context": list(contexts)}
         self._download(path("export", "contexts"), query, file, format)
 
-    def _patient(self) -> Transport:
-        timeout = max(self.http.timeout, _PATIENCE_SECONDS)
+    def _with_long_timeout(self) -> Transport:
+        timeout = max(self.http.timeout, _TIMEOUT_SECONDS)
         return Transport(self.http.url, self.http.token, timeout)
 
     def _download(
@@ -131,7 +126,7 @@ class HistoryCalls:
                 format = format or _format_of(Path(file))
                 file = stack.enter_context(_replacing(Path(file)))
             query = {**query, "format": format}
-            reply = self._patient().send("GET", address, query=query, stream=True)
+            reply = self._with_long_timeout().send("GET", address, query=query, stream=True)
             stack.callback(reply.close)
             file.writelines(reply.stream(limits.MEBIBYTE))
 

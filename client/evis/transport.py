@@ -1,6 +1,6 @@
 """HTTP calls to the service, with its refusals turned into named errors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import IO, Any, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from evis import credentials
 from evis.errors import EvisError, LeaseLost, NotFound, Refused, Unavailable
-from evis.models.base import Problem
+from evis.models.base import Page, Problem
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -90,6 +90,15 @@ class Transport:
     ) -> Model:
         """Make one call and read its reply as ``model``."""
         return model.model_validate_json(self.send(method, path, body, query).data)
+
+    def items(self, model: type[Page[Model]], collection: str, **query: Any) -> Iterator[Model]:
+        """Every item of a list, a page at a time."""
+        while True:
+            page = self.call(model, "GET", path(collection), **query)
+            yield from page.items
+            if page.next is None:
+                return
+            query["cursor"] = page.next
 
     def close(self) -> None:
         self._pool.close()

@@ -113,14 +113,14 @@ def test_optuna_runs_and_what_is_left_out_is_said(own_file, monkeypatch):
         own_file, "--method", "optuna-tpe", "--method", "optuna-gp", "--budget", 20
     ).output
     assert "Left out optuna-gp: it needs torch" in output
-    assert "  optuna-tpe " in output
+    assert "\noptuna-tpe " in output
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (("--budget", 3), "at least 6"),
-        (("--qualification", "7-of-6"), "m <= n"),
+        (("--qualification", "7-of-6"), "cannot exceed n"),
         (("--qualification", "most"), "like 5-of-6"),
         (("--method", "best"), "evis-bayes"),
         (("--outcome-column", "won", "--dimension", "y"), "no column 'y'"),

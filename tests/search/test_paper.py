@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import rankdata
 
 from evis_search import MofN, Outcome, Plan, Trial, sobol_points
 from evis_search.evidence import Evidence
@@ -29,7 +28,7 @@ increasing = st.sampled_from([np.exp, np.arctan, lambda x: x**3, lambda x: 100 *
 def test_increasing_transforms_change_neither_ranks_nor_the_search(seed, first, second):
     rng = np.random.default_rng(seed)
     pooled, specific = (rng.integers(-20, 20, (rows, 32)) / 8 for rows in (1, 3))
-    assert np.allclose(percentile_ranks(first(specific)), (rankdata(specific, axis=1) - 0.5) / 32)
+    assert np.array_equal(percentile_ranks(first(specific)), percentile_ranks(specific))
 
     def search(*scores):
         kinds = [Hypothesis(str(index), each) for index, each in enumerate(scores)]
@@ -37,6 +36,10 @@ def test_increasing_transforms_change_neither_ranks_nor_the_search(seed, first, 
         return drive(prior, PLAN, seeded_outcomes(seed, 0.3))
 
     assert search(pooled, specific) == search(first(pooled), second(specific))
+
+
+def test_ties_share_their_mean_rank():
+    assert percentile_ranks(np.array([[7, 1, 7, 9]])).tolist() == [[0.5, 0.125, 0.5, 0.875]]
 
 
 def test_interleaving_takes_turns_and_skips_duplicates():

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 from evis_benchmarks.skills import methods
 from evis_benchmarks.skills.environments import NAMES, environment
-from evis_cli.commands.bench_skills import METHODS
+from evis_cli.commands.bench.skills import METHODS
 from evis_cli.main import main
 from evis_skills import Episode, evaluate, load_chain, record
 from evis_skills.episodes import demonstrate, play

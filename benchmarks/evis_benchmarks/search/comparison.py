@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,17 @@ from evis_benchmarks.search.metrics import Calibration, Estimate, Row, miss_rati
 from evis_search import DEFAULT_METHOD, Plan
 from evis_search.qualification import Rule
 from evis_workers.runners.recordings import INFEASIBLE
+
+_COLUMNS = {
+    "miss": ("miss (95% interval)", "{:.1%} ({:.1%} to {:.1%})"),
+    "mean_queries": ("queries", "{:.1f}"),
+    "reliable_rate": ("reliable", "{:.1%}"),
+    "confirmed_success": ("confirmed", "{:.1%}"),
+    "false_accepts": ("false acc.", "{:.1%}"),
+    "reliable_precision": ("precision", "{:.1%}"),
+    "recovery_rate": ("recovery", "{:.1%}"),
+    "miss_ratio": ("miss ratio", "{:.2f} ({:.2f} to {:.2f})"),
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,18 @@ class Table:
     metrics: dict[str, dict[int, dict[str, Estimate]]]
     searches: dict[str, int]
     calibration: dict[str, Calibration]
+
+    def rows(self) -> list[dict[str, object]]:
+        """For people to read: one for each contender and budget."""
+        return [
+            {"method": name, "searches": self.searches[name], "budget": budget}
+            | {
+                title: form.format(*astuple(metrics[key])) if key in metrics else "-"
+                for key, (title, form) in _COLUMNS.items()
+            }
+            for name, by_budget in self.metrics.items()
+            for budget, metrics in by_budget.items()
+        ]
 
 
 @dataclass

@@ -39,11 +39,6 @@ class Report:
             "notes": self.notes,
         }
 
-    def as_text(self) -> str:
-        blocks = [f"{problem}\n{_table_text(table)}" for problem, table in self.tables.items()]
-        blocks.append("\n".join(f"{name:56}{value:10.3f}" for name, value in self.figures.items()))
-        return "\n\n".join(filter(None, [*blocks, "\n".join(self.notes)]))
-
 
 def compare(problems: Sequence[Problem], draws: int, seed: int, report: Report) -> None:
     named = dict.fromkeys(name for problem in problems for name in problem.contenders)
@@ -66,35 +61,3 @@ def compare(problems: Sequence[Problem], draws: int, seed: int, report: Report) 
             if problem.later_stage_failures is not None:
                 name = f"{problem.name}.later_stage_failures"
                 report.figures[name] = problem.later_stage_failures
-
-
-_COLUMNS = {
-    "reliable_rate": "reliable",
-    "confirmed_success": "confirmed",
-    "false_accepts": "false acc.",
-    "reliable_precision": "precision",
-    "recovery_rate": "recovery",
-}
-
-
-def _table_text(table: Table) -> str:
-    head = f"  {'method':24}{'searches':>8}{'budget':>7}{'miss (95% interval)':>24}{'queries':>9}"
-    lines = [
-        head
-        + "".join(f"{title:>11}" for title in _COLUMNS.values())
-        + f"{'default misses / its':>24}"
-    ]
-    for contender, by_budget in table.metrics.items():
-        for budget, metrics in by_budget.items():
-            miss = metrics["miss"]
-            interval = f"{miss.value:.1%} ({100 * miss.low:.1f} to {100 * miss.high:.1f})"
-            rest = (f"{metrics[name].value:.1%}" if name in metrics else "-" for name in _COLUMNS)
-            ratio = metrics.get("miss_ratio")
-            versus = f"{ratio.value:.2f} ({ratio.low:.2f} to {ratio.high:.2f})" if ratio else "-"
-            lines.append(
-                f"  {contender:24}{table.searches[contender]:8}{budget:7}{interval:>24}"
-                f"{metrics['mean_queries'].value:9.1f}"
-                + "".join(f"{cell:>11}" for cell in rest)
-                + f"{versus:>24}"
-            )
-    return "\n".join(lines)

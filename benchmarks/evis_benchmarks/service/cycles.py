@@ -23,7 +23,7 @@ Cycle = Callable[[], None]
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload([__name__])
 _WARM_UP_CYCLES = 2
-_PATIENCE_SECONDS = 1800
+_TIMEOUT_SECONDS = 1800
 
 
 def _evis_worker(number: int, url: str, token: str) -> Cycle:
@@ -49,7 +49,7 @@ def _silence_optuna() -> None:
 def _optuna_worker(number: int, port: int) -> Cycle:
     _silence_optuna()
     storage = optuna.storages.GrpcStorageProxy(host="127.0.0.1", port=port)
-    storage.wait_server_ready(timeout=_PATIENCE_SECONDS)
+    storage.wait_server_ready(timeout=_TIMEOUT_SECONDS)
     sampler = optuna.samplers.TPESampler(seed=number)
     study = optuna.load_study(study_name=world.TASK, storage=storage, sampler=sampler)
     space: dict[str, BaseDistribution] = {
@@ -98,9 +98,9 @@ def _rate(make: Callable[..., Cycle], address: tuple[Any, ...], workers: int, cy
     for process in processes:
         process.start()
     try:
-        gate.wait(_PATIENCE_SECONDS)
+        gate.wait(_TIMEOUT_SECONDS)
         started = time.perf_counter()
-        gate.wait(_PATIENCE_SECONDS)
+        gate.wait(_TIMEOUT_SECONDS)
         return each * workers / (time.perf_counter() - started)
     except threading.BrokenBarrierError:
         raise EvisError("A benchmark worker failed; its error is above.") from None

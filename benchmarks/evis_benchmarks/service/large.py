@@ -3,14 +3,13 @@
 import random
 import statistics
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from evis import Client, Report, TaskSpec, WorkerSpec
 from evis_benchmarks.service import world
-from evis_benchmarks.service.processes import Postgres, ServiceProcess
+from evis_benchmarks.service.processes import Postgres, ServiceProcess, milliseconds
 
 ROLLOUTS = 1_000_000
 _CONTEXTS = 200
@@ -28,12 +27,6 @@ PAGES = (
     "/v1/rollouts?task=small",
     "/metrics",
 )
-
-
-def _milliseconds(action: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    action()
-    return 1000 * (time.perf_counter() - started)
 
 
 def _write_history(file: Path) -> None:
@@ -61,12 +54,11 @@ def measure(postgres: Postgres | None, folder: Path) -> dict[str, float]:
         for task in (world.TASK, "small"):
             client.put_task(task, TaskSpec(policy="made-up", space=world.SPACE))
         load = partial(client.import_file, folder / "history.csv", world.TASK)
-        figures = {"import_seconds": _milliseconds(load) / 1000}
+        figures = {"import_seconds": milliseconds(load) / 1000}
         worker = client.register(WorkerSpec(name="worker", tasks=["small"])).id
         _run_small_searches(client, worker)
         figures["slowest_page_ms"] = max(
-            statistics.median(_milliseconds(partial(client.http.send, "GET", page)) for _ in "abc")
-            for page in PAGES
+            milliseconds(partial(client.http.send, "GET", page), 3) for page in PAGES
         )
 
         client.start_search("small", "past-0")
@@ -75,13 +67,13 @@ def measure(postgres: Postgres | None, folder: Path) -> dict[str, float]:
         beats = []
         start = partial(client.start_search, world.TASK, client.put_context("new").name)
         with ThreadPoolExecutor(1) as thread:
-            fitting = thread.submit(_milliseconds, start)
+            fitting = thread.submit(milliseconds, start)
             while not fitting.done():
-                beats.append(_milliseconds(partial(client.heartbeat, lease.id)))
+                beats.append(milliseconds(partial(client.heartbeat, lease.id)))
                 time.sleep(0.02)
         return figures | {
             "first_search_seconds": fitting.result() / 1000,
-            "next_search_seconds": _milliseconds(start) / 1000,
+            "next_search_seconds": milliseconds(start) / 1000,
             "heartbeat_ms": statistics.median(beats),
             "heartbeat_worst_ms": max(beats),
         }

@@ -5,12 +5,14 @@ import secrets
 import shutil
 import signal
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+import timeit
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Self
 
@@ -121,6 +123,21 @@ class Postgres:
         except psycopg.OperationalError:
             return False
         return True
+
+
+def database_server(kind: str) -> AbstractContextManager[Postgres | None]:
+    return Postgres() if kind == "postgres" else nullcontext()
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="evis-bench-") as folder:
+        yield Path(folder)
+
+
+def milliseconds(action: Callable[[], object], repeats: int = 1) -> float:
+    """The median time of an action."""
+    return 1000 * statistics.median(timeit.repeat(action, "gc.enable()", repeat=repeats, number=1))
 
 
 class ServiceProcess:

@@ -3,36 +3,21 @@
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from typing import Any
 
 from evis_benchmarks.service import cycles, idle, large
-from evis_benchmarks.service.processes import Postgres
+from evis_benchmarks.service.processes import Postgres, database_server, milliseconds, scratch
 
 WORKER_COUNTS = (1, 32)
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="evis-bench-") as folder:
-        yield Path(folder)
-
-
-def _help_seconds() -> float:
-    started = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "evis_cli", "--help"], check=True, capture_output=True)
-    return time.perf_counter() - started
 
 
 def _race(postgres: Postgres | None, workers: int, count: int, rounds: int) -> dict[str, float]:
     """The two take turns, each on a new database, so that a slow minute hits both."""
     ours, theirs = [], []
     for _ in range(rounds):
-        with _scratch() as folder:
+        with scratch() as folder:
             ours.append(cycles.evis_rate(postgres, folder, workers, count))
             theirs.append(cycles.optuna_rate(postgres, folder, workers, count))
     ratios = [evis / optuna for evis, optuna in zip(ours, theirs, strict=True)]
@@ -48,10 +33,11 @@ def run(
     rounds: int,
     progress: Callable[[str], None],
 ) -> dict[str, Any]:
-    figures = {"help_seconds": statistics.median(_help_seconds() for _ in range(5))}
+    command = [sys.executable, "-m", "evis_cli", "--help"]
+    figures = {"help_seconds": milliseconds(lambda: subprocess.check_output(command), 5) / 1000}
     for kind in databases:
         with ExitStack() as stack:
-            postgres = stack.enter_context(Postgres()) if kind == "postgres" else None
+            postgres = stack.enter_context(database_server(kind))
             for workers in WORKER_COUNTS if "cycles" in parts else ():
                 progress(f"{kind}: EVIS and Optuna, {workers} worker(s)")
                 raced = _race(postgres, workers, count, rounds)
@@ -59,6 +45,6 @@ def run(
             for part, measure in (("idle", idle.measure), ("large", large.measure)):
                 if part in parts:
                     progress(f"{kind}: {part}")
-                    measured = measure(postgres, stack.enter_context(_scratch()))
+                    measured = measure(postgres, stack.enter_context(scratch()))
                     figures |= {f"{part}.{kind}.{name}": value for name, value in measured.items()}
     return {"benchmark": "service", "cycles": count, "rounds": rounds, "figures": figures}

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
+import evis
+from evis_cli.tables import table
+
 if TYPE_CHECKING:
     from evis.models.costs import CostLine, Costs, Grouping, HistoryBand
 
@@ -34,9 +37,7 @@ def costs(
     view: Grouping | Literal["history"], task: str | None, rate: float | None, as_json: bool
 ) -> None:
     """Show what answers cost, and what stopping early saved."""
-    from evis import Client
-
-    with Client() as client:
+    with evis.Client() as client:
         if view == "history":
             bands = client.cost_by_history(task)
             data = json.dumps({"items": [band.model_dump() for band in bands]})
@@ -44,15 +45,6 @@ def costs(
         else:
             spent = client.costs(view, task, rate)
             click.echo(spent.model_dump_json() if as_json else _cost_table(spent))
-
-
-def _aligned(rows: Sequence[dict[str, str]]) -> str:
-    """The rows under their keys, with the first column to the left and figures to the right."""
-    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
-    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, figures, others)]) for name, *figures in lines
-    )
 
 
 def _figure(value: float | None, form: str = ",") -> str:
@@ -84,7 +76,7 @@ def _cost_row(line: CostLine, view: Costs) -> dict[str, str]:
 def _cost_table(view: Costs) -> str:
     total = view.total
     rows = [_cost_row(line, view) for line in (*view.items, total)]
-    parts = [_aligned(rows) if view.items else "Nothing has been spent yet."]
+    parts = [table(rows) if view.items else "Nothing has been spent yet."]
     if saving := total.saving:
         money = "" if saving.money is None else f", worth {saving.money:,.2f}"
         parts.append(
@@ -109,4 +101,4 @@ def _history_table(bands: Sequence[HistoryBand]) -> str:
         }
         for band in bands
     ]
-    return _aligned(rows) if rows else "No search has ended yet."
+    return table(rows) if rows else "No search has ended yet."

@@ -5,6 +5,8 @@ from urllib.parse import urlencode
 
 import click
 
+import evis
+
 
 def signed_in_link(url: str, token: str, search: int | None = None) -> str:
     """The token goes after "#", which a browser sends to no server."""
@@ -20,9 +22,7 @@ def dashboard(search: int | None, opens: bool) -> None:
 
     The link holds your token. To share one, make it with a read-only token in EVIS_TOKEN.
     """
-    from evis import Client
-
-    with Client() as client:
+    with evis.Client() as client:
         # A dead service or a wrong token is better told here than in the browser.
         if search is None:
             client.cost_by_history()

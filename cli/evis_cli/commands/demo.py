@@ -23,7 +23,7 @@ def demo(
     Runs a service, a worker and one search, in a temporary database. The rollouts are live in
     RoboCasa365 if the sim extra is installed, and replayed from recordings if not.
     """
-    from evis_cli import demonstration
+    from evis_cli.demo import run
 
     layout = layout or DEFAULT_LAYOUTS[task]
-    demonstration.run(task, layout, seed, replay=replay, stay=stay, as_json=as_json)
+    run(task, layout, seed, replay=replay, stay=stay, as_json=as_json)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import evis
 from evis_cli.commands.worker import robocasa_options
 
 _COLOURS = {"ok": "green", "note": "yellow", "failed": "red"}
@@ -18,12 +19,11 @@ def doctor(as_json: bool, **given: Any) -> None:
 
     Give it the options that you would give `evis worker`. It exits with 1 if a check fails.
     """
-    from evis import Client
     from evis_workers.worker.doctor import examine
     from evis_workers.worker.options import Options
 
     findings = []
-    with Client(timeout=10) as client:
+    with evis.Client(timeout=10) as client:
         for finding in examine(Options(**given), client):
             findings.append(finding)
             if not as_json:

@@ -1,17 +1,21 @@
 """evis import, evis imports and evis export."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
+
+import evis
+from evis_cli.tables import table
 
 if TYPE_CHECKING:
     from evis.models.imports import ImportProgress, ImportReport, Rows
     from evis.models.tasks import TaskSpec
 
-Command = TypeVar("Command", bound=Callable[..., None])
+from evis_cli.options import Command
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _TARGET = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
@@ -52,12 +56,10 @@ def import_(files: tuple[Path, ...], propose: bool, as_json: bool, **options: An
     Columns named after the task's dimensions, plus `context` and `success` or `outcome`, need no
     options. Each file is stored whole or not at all, and what is already stored is not added.
     """
-    from evis import Client
-
     if propose and len(files) > 1:
         raise click.UsageError("--propose takes one file.")
     options["dry_run"] |= propose
-    with Client() as client:
+    with evis.Client() as client:
         for file in files:
             with _progress_bar() as on_progress:
                 report = client.import_file(file, on_progress=on_progress, **options)
@@ -144,24 +146,24 @@ def imports(ctx: click.Context) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print each as a line of JSON.")
 def list_(task: str | None, as_json: bool) -> None:
     """List imports, oldest first."""
-    from evis import Client
-
-    with Client() as client:
+    with evis.Client() as client:
         found = list(client.imports(task))
-    if not as_json:
-        click.echo(f"{'ID':>5}  {'WHEN (UTC)':16}  {'ROLLOUTS':>9}  TASK: FILE")
-    for item in found:
-        line = f"{item.id:>5}  {item.created_at:%Y-%m-%d %H:%M}  {item.stored:>9,}"
-        click.echo(item.model_dump_json() if as_json else f"{line}  {item.task}: {item.name!r}")
+    if as_json:
+        click.echo("".join(f"{each.model_dump_json()}\n" for each in found), nl=False)
+        return
+    rows = [
+        {"ID": each.id, "WHEN (UTC)": f"{each.created_at:%Y-%m-%d %H:%M}", "TASK": each.task}
+        | {"FILE": repr(each.name), "ROLLOUTS": f"{each.stored:,}"}
+        for each in found
+    ]
+    click.echo(table(rows, left=4) or "Nothing has been imported.")
 
 
 @imports.command()
 @click.argument("import_id", metavar="ID", type=int)
 def undo(import_id: int) -> None:
     """Remove the rollouts that an import stored."""
-    from evis import Client
-
-    with Client() as client:
+    with evis.Client() as client:
         undone = client.undo_import(import_id)
     click.echo(f"Removed the {undone.stored:,} rollouts of {undone.name!r} from {undone.task}.")
 
@@ -195,11 +197,7 @@ def export(
 
     Without FILE, CSV goes to standard output.
     """
-    import sys
-
-    from evis import Client
-
-    with Client() as client:
+    with evis.Client() as client:
         target = sys.stdout.buffer if file == Path("-") else file
         client.export(task, target, form, contexts=context, bare=bare)
         if contexts_file:

@@ -1,6 +1,5 @@
-"""evis search, and the commands that steer one that has started."""
+"""evis search, and the commands that resume and cancel one."""
 
-import re
 from typing import Any, NoReturn
 
 import click
@@ -9,16 +8,6 @@ import evis
 from evis_cli import options, targets
 
 _EXIT_CODES = "Exits with 0 if all were accepted, 3 if any abstained, and 1 if anything broke."
-
-
-def _qualification(rule: str, certify: float | None, confidence: float) -> dict[str, Any] | None:
-    if certify is not None:
-        return {"success_rate": certify, "confidence": confidence}
-    if rule == "none":
-        return None
-    if (match := re.fullmatch(r"(\d{1,9})(?:-of-|/)(\d{1,9})", rule)) is None:
-        raise click.ClickException(f"--qualification is like 5-of-6, or none, not {rule!r}.")
-    return {"m": int(match[1]), "n": int(match[2])}
 
 
 @click.command(epilog=_EXIT_CODES)
@@ -50,7 +39,8 @@ def search(
 
     CONTEXTS are names or patterns such as 'kitchen-*'. With --json, each search is one line.
     """
-    request["qualification"] = _qualification(rule, certify, confidence)
+    certificate = {"success_rate": certify, "confidence": confidence}
+    request["qualification"] = options.qualification(rule) if certify is None else certificate
     client = evis.Client()
     definition = targets.find_task(client, task)
     names = targets.find_contexts(client, contexts + more_contexts)
@@ -61,7 +51,7 @@ def search(
         for each in started:
             click.echo(each.model_dump_json() if as_json else each.id)
         return
-    _see_through(client, definition, started, as_json)
+    _follow(client, definition, started, as_json)
 
 
 @click.command(epilog=_EXIT_CODES)
@@ -73,7 +63,7 @@ def resume(search_id: int, as_json: bool) -> None:
     found = client.search(search_id)
     if found.status == "paused":
         found = client.resume(search_id)
-    _see_through(client, client.task(found.task), [found], as_json)
+    _follow(client, client.task(found.task), [found], as_json)
 
 
 @click.command()
@@ -85,12 +75,12 @@ def cancel(search_ids: tuple[int, ...]) -> None:
         click.echo(f"Search {search_id} is {client.cancel(search_id).status}.")
 
 
-def _see_through(
+def _follow(
     client: "evis.Client", task: "evis.Task", started: list["evis.Search"], as_json: bool
 ) -> NoReturn:
     from tqdm import tqdm
 
-    from evis_cli import narration
+    from evis_cli import search_text
 
     if not all(each.settled for each in started):
         targets.warn_if_unserved(client, task.name)
@@ -98,7 +88,7 @@ def _see_through(
     try:
         for each in tqdm(started, unit="search", disable=len(started) == 1):
             if len(started) == 1:
-                for line in narration.queries(task, client.follow(each.id)):
+                for line in search_text.queries(task, client.follow(each.id)):
                     click.echo(line, err=True)
             ended.append(client.wait(each.id))
     except KeyboardInterrupt:
@@ -106,5 +96,5 @@ def _see_through(
         click.echo(f"\nStill running. To stop: evis cancel {running}", err=True)
         raise
     for each in ended:
-        click.echo(each.model_dump_json() if as_json else narration.result(task, each))
-    raise SystemExit(narration.exit_code(ended))
+        click.echo(each.model_dump_json() if as_json else search_text.result(task, each))
+    raise SystemExit(search_text.exit_code(ended))

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from evis_cli import options
+
 if TYPE_CHECKING:
     from evis_skills import Dataset, Environment, Identity, Settings
 
@@ -254,7 +256,7 @@ def train(
     type=click.IntRange(0),
     help="The first episode's seed.  [default: 1000000, far from those that record uses]",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@options.as_json
 @explained()
 def evaluate(
     chain_file: Path, environment: str | None, episodes: int, seed: int | None, as_json: bool

@@ -1,64 +1,57 @@
 """evis worker."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+from evis_cli.options import all_of
 
 _POSITIVE = click.FloatRange(0, 30 * 86_400, min_open=True)
 _GRACE_SECONDS = 20.0
 
-
-def robocasa_options(command: Command) -> Command:
-    """The options that `evis doctor` shares, so that it checks the same worker."""
-    for option in reversed(
-        [
-            click.option(
-                "--task",
-                "tasks",
-                multiple=True,
-                metavar="NAME",
-                help="A task to run. Repeat for more. By default, all that it can run.",
-            ),
-            click.option(
-                "--policy",
-                metavar="URL",
-                help="tcp://HOST:PORT (RLDX-1, GR00T), ws://HOST:PORT (openpi, vla-eval) "
-                "or module:function.",
-            ),
-            click.option(
-                "--policy-name",
-                metavar="NAME",
-                help="The policy that runs here. Tasks that name another are refused.",
-            ),
-            click.option(
-                "--chunk",
-                type=click.IntRange(1, 1000),
-                help="Actions executed for each policy call. By default, as its makers do.",
-            ),
-            click.option(
-                "--policy-timeout",
-                type=_POSITIVE,
-                default=120.0,
-                metavar="SECONDS",
-                help="How long one policy call may take.",
-            ),
-            click.option(
-                "--skills",
-                "skill_folders",
-                multiple=True,
-                type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-                help="A folder of .chain files that tasks may name.",
-            ),
-            click.option("--video", is_flag=True, help="Upload an MP4 of each rollout."),
-        ]
-    ):
-        command = option(command)
-    return command
+# `evis doctor` shares these, so that it checks the same worker.
+robocasa_options = all_of(
+    click.option(
+        "--task",
+        "tasks",
+        multiple=True,
+        metavar="NAME",
+        help="A task to run. Repeat for more. By default, all that it can run.",
+    ),
+    click.option(
+        "--policy",
+        metavar="URL",
+        help="tcp://HOST:PORT (RLDX-1, GR00T), ws://HOST:PORT (openpi, vla-eval) "
+        "or module:function.",
+    ),
+    click.option(
+        "--policy-name",
+        metavar="NAME",
+        help="The policy that runs here. Tasks that name another are refused.",
+    ),
+    click.option(
+        "--chunk",
+        type=click.IntRange(1, 1000),
+        help="Actions executed for each policy call. By default, as its makers do.",
+    ),
+    click.option(
+        "--policy-timeout",
+        type=_POSITIVE,
+        default=120.0,
+        metavar="SECONDS",
+        help="How long one policy call may take.",
+    ),
+    click.option(
+        "--skills",
+        "skill_folders",
+        multiple=True,
+        type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+        help="A folder of .chain files that tasks may name.",
+    ),
+    click.option("--video", is_flag=True, help="Upload an MP4 of each rollout."),
+)
 
 
 @click.command()

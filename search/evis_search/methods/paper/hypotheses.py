@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle
 
 import numpy as np
+from scipy.stats import rankdata
 
 from evis_search.features import feature_distances, standardise
 from evis_search.history import Floats, History, Ints, Mask, Outcome
@@ -44,11 +45,7 @@ class Hypotheses:
 
 def percentile_ranks(scores: Floats) -> Floats:
     """Each score's rank in (0, 1) within its row. Ties share their mean rank."""
-    ranks = np.empty(scores.shape)
-    for row, values in zip(ranks, scores, strict=True):
-        _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
-        row[:] = (np.cumsum(sizes) - sizes / 2)[group]
-    return ranks / scores.shape[1]
+    return np.asarray((rankdata(scores, axis=1) - 0.5) / scores.shape[1])
 
 
 def interleave(hypotheses: Sequence[Hypothesis]) -> list[tuple[int, str]]:

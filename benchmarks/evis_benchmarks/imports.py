@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,12 @@ import psutil
 
 from evis import Dimension, RolloutRecord, TaskSpec
 from evis.limits import MEBIBYTE
-from evis_benchmarks.service.processes import Postgres, ServiceProcess
+from evis_benchmarks.service.processes import (
+    ServiceProcess,
+    database_server,
+    milliseconds,
+    scratch,
+)
 from evis_benchmarks.service.world import new_database
 
 _SPACE = [Dimension(name=name, low=-1, high=1) for name in ("x", "y", "yaw")]
@@ -30,12 +34,12 @@ def measure(
     rows: int, form: str, databases: Sequence[str], say: Callable[[str], None]
 ) -> dict[str, float]:
     figures: dict[str, float] = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        file = Path(scratch, f"history.{form}")
+    with scratch() as folder:
+        file = folder / f"history.{form}"
         _write_history(file, rows)
         for kind in databases:
             with ExitStack() as stack:
-                postgres = stack.enter_context(Postgres()) if kind == "postgres" else None
+                postgres = stack.enter_context(database_server(kind))
                 url = new_database(postgres, file.with_name("evis.db"))
                 service = stack.enter_context(ServiceProcess(url, file.parent))
                 for step, costs in _steps(service, file, rows):
@@ -115,8 +119,6 @@ def _longest_write(service: ServiceProcess, cli: subprocess.Popen[bytes]) -> flo
     longest = 0.0
     with service.client() as client:
         while cli.returncode is None:
-            started = time.perf_counter()
-            client.add_rollouts([_PROBE])
-            longest = max(longest, time.perf_counter() - started)
+            longest = max(longest, milliseconds(lambda: client.add_rollouts([_PROBE])) / 1000)
             time.sleep(0.25)
     return longest

@@ -13,7 +13,7 @@ import click
 import polars as pl
 
 from evis import Client, Context, EvisError, Search, Task, read_task
-from evis_cli import narration
+from evis_cli import search_text
 from evis_cli.commands.dashboard import signed_in_link
 from evis_service.server import Server
 from evis_service.settings import Settings
@@ -64,15 +64,15 @@ def run(
         search = client.start_search(task.name, target.name, seed=seed or 0)
         link = signed_in_link(client.http.url, client.http.token or "", search.id)
         say(f"Dashboard  {link}{'' if stay else '  (--stay keeps it up)'}\n")
-        for line in narration.queries(task, _updates(client, search, worker)):
+        for line in search_text.queries(task, _updates(client, search, worker)):
             say(line)
         search = client.search(search.id)
-        click.echo(search.model_dump_json() if as_json else f"\n{narration.result(task, search)}")
+        click.echo(search.model_dump_json() if as_json else f"\n{search_text.result(task, search)}")
         if stay:
             with suppress(KeyboardInterrupt):
                 say("\nThe dashboard is up. Ctrl-C stops it and deletes the demo's database.")
                 wait_for_all([worker])
-    raise SystemExit(narration.exit_code([search]))
+    raise SystemExit(search_text.exit_code([search]))
 
 
 @contextmanager

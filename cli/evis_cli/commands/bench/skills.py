@@ -1,11 +1,12 @@
 """evis bench skills."""
 
-import json
 from typing import Any
 
 import click
 
 from evis_benchmarks.skills.environments import NAMES
+from evis_cli import options
+from evis_cli.commands.bench import show
 from evis_cli.commands.skills import explained
 
 METHODS = ("bc", "gt_bc", "deterministic_only", "padding_only", "tasc", "tasc_plus")
@@ -36,7 +37,7 @@ PARTS = ("success", "timing")
 @click.option("--demonstrations", type=click.IntRange(1, 10_000), default=200)
 @click.option("--steps", type=click.IntRange(1), default=5000, help="For each sub-task.")
 @click.option("--jobs", type=click.IntRange(1), help="Processes.  [default: one for each core]")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@options.as_json
 @explained()
 def skills(
     environments: tuple[str, ...],
@@ -59,13 +60,9 @@ def skills(
         report = run(Plan(names, chosen, seeds, episodes, demonstrations, steps), jobs)
     if "timing" in parts:
         report["figures"] |= time_training(demonstrations, steps)
-    if as_json:
-        click.echo(json.dumps(report, indent=2))
-        return
-    for name, value in report["figures"].items():
-        line = f"{name:<32}{value:6.2f}"
-        if result := report["results"].get(name):
-            low, high = result["interval"]
-            by_seed = " ".join(f"{rate:.2f}" for rate in result["by_seed"])
-            line += f"  95% interval {low:.2f} to {high:.2f}  by seed {by_seed}"
-        click.echo(line)
+    notes = {
+        name: "95% interval {:.2f} to {:.2f}, by seed ".format(*result["interval"])
+        + " ".join(f"{rate:.2f}" for rate in result["by_seed"])
+        for name, result in report["results"].items()
+    }
+    show(report, as_json, notes)

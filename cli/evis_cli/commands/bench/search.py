@@ -1,7 +1,5 @@
 """evis bench search."""
 
-import json
-import re
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evis_cli import options
+from evis_cli.commands.bench import show
+from evis_cli.tables import table
 
 if TYPE_CHECKING:
     from evis_benchmarks.search.problems import Problem
@@ -35,7 +35,7 @@ _EXISTING = click.Path(exists=True, path_type=Path)
 @click.option("--problem", "only", multiple=True, help="Run just these, such as narrow-peaks.")
 @click.option("--method", "methods", multiple=True, help="Compare just these, such as optuna-tpe.")
 @click.option("--budget", "budgets", type=click.IntRange(1, 2000), multiple=True)
-@click.option("--qualification", metavar="M-of-N", help="[default: 5-of-6]")
+@click.option("--qualification", metavar="M-of-N", help="Or none.  [default: 5-of-6]")
 @click.option("--history-contexts", type=click.IntRange(0, 1000), default=12)
 @click.option("--history-rollouts", type=click.IntRange(1, 10_000), default=48, help="A context.")
 @click.option("--draws", type=click.IntRange(1), default=24, help="Histories to draw.")
@@ -72,7 +72,13 @@ def search(
         from evis_benchmarks.search.plots import save_plots
 
         save_plots(report.tables, plots)
-    click.echo(json.dumps(report.as_json()) if as_json else report.as_text())
+    if as_json:
+        show(report.as_json(), as_json)
+        return
+    for problem, results in report.tables.items():
+        click.echo(f"{problem}\n{table(results.rows())}\n")
+    show({"figures": report.figures}, as_json)
+    click.echo("\n".join(report.notes))
 
 
 def _problems(
@@ -115,21 +121,18 @@ def _overridden(
     qualification: str | None,
 ) -> "Problem":
     from evis_benchmarks.search.contenders import CONTENDERS
-    from evis_search import DEFAULT_METHOD, MofN, Plan, SearchError
-    from evis_search.qualification import default_budget, least_budget
+    from evis_search import DEFAULT_METHOD, Certificate, Plan, SearchError
+    from evis_search.qualification import default_budget, least_budget, rule_of
 
     for method in methods:
         click.Choice(list(CONTENDERS)).convert(method, None, None)
     try:
         if qualification:
-            numbers = re.fullmatch(r"(\d{1,3})-of-(\d{1,3})", qualification)
-            if not numbers:
-                raise SearchError(f"Write --qualification like 5-of-6, not {qualification!r}.")
-            rule = MofN(*map(int, numbers.groups()))
+            rule = rule_of(options.qualification(qualification))
             least, usual = least_budget(rule), default_budget(rule)
             curve = sorted({least + 1, (least + usual) // 2, usual, 3 * usual // 2})
             problem = replace(problem, rule=rule, budgets=curve)
-        if not isinstance(problem.rule, MofN):
+        elif isinstance(problem.rule, Certificate):
             budgets = ()
         for budget in budgets:
             Plan(DEFAULT_METHOD, budget, problem.rule)

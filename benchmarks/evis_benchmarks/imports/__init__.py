@@ -1,1 +1,0 @@
-"""Time a large import and export, with their memory and the wait that they cause."""
