@@ -15,12 +15,7 @@ import psutil
 
 from evis import Dimension, RolloutRecord, TaskSpec
 from evis.limits import MEBIBYTE
-from evis_benchmarks.service.processes import (
-    ServiceProcess,
-    database_server,
-    milliseconds,
-    scratch,
-)
+from evis_benchmarks.service.processes import ServiceProcess, database_server, milliseconds, scratch
 from evis_benchmarks.service.world import new_database
 
 _SPACE = [Dimension(name=name, low=-1, high=1) for name in ("x", "y", "yaw")]

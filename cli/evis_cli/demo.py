@@ -13,15 +13,16 @@ import click
 import polars as pl
 
 from evis import Client, Context, EvisError, Search, Task, read_task
+from evis.credentials import signed_in_link
 from evis_cli import search_text
-from evis_cli.commands.dashboard import signed_in_link
 from evis_service.server import Server
 from evis_service.settings import Settings
 from evis_workers.data import SHIPPED
 from evis_workers.robocasa import simulator
 from evis_workers.robocasa.assets import installed_assets
 from evis_workers.runners.recordings import read_recording
-from evis_workers.worker.launch import Options, working
+from evis_workers.worker.launch import working
+from evis_workers.worker.options import Options
 from evis_workers.worker.shutdown import wait_for_all
 
 

@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any, Self
 
 from evis import limits
-from evis.costs import CostCalls
 from evis.errors import NoAnswer, NotFound
 from evis.history import HistoryCalls
 from evis.models.base import Page
+from evis.models.costs import CostByHistory, Costs, Grouping, HistoryBand
 from evis.models.rollouts import Rollout, RolloutBatch, RolloutRecord, Stored
 from evis.models.searches import (
     Collection,
@@ -28,7 +28,7 @@ from evis.transport import Transport, path
 _POLL_SECONDS = 30.0
 
 
-class Client(HistoryCalls, CostCalls):
+class Client(HistoryCalls):
     """A connection to EVIS, found by EVIS_URL and EVIS_TOKEN unless they are given.
 
     Methods raise `Refused` when the service says no and `Unavailable` when it does not answer.
@@ -196,6 +196,22 @@ class Client(HistoryCalls, CostCalls):
 
     def video(self, rollout_id: int) -> bytes:
         return self.http.send("GET", path("rollouts", rollout_id, "video")).data
+
+    def costs(
+        self, group_by: Grouping = "task", task: str | None = None, rate: float | None = None
+    ) -> Costs:
+        """Every line of one view. ``rate`` is money for an hour of robot or simulator time."""
+        query = {"group_by": group_by, "task": task, "rate": rate, "limit": limits.PAGE}
+        costs = self.http.call(Costs, "GET", path("costs"), None, **query)
+        while costs.next is not None:
+            page = self.http.call(Costs, "GET", path("costs"), None, cursor=costs.next, **query)
+            costs.items += page.items
+            costs.next = page.next
+        return costs
+
+    def cost_by_history(self, task: str | None = None) -> list[HistoryBand]:
+        """What ended searches cost, by how much history they learned from."""
+        return self.http.call(CostByHistory, "GET", path("costs", "history"), task=task).items
 
     def create_token(self, name: str, role: Role) -> NewToken:
         return self.http.call(NewToken, "POST", path("tokens"), TokenRequest(name=name, role=role))

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from urllib.parse import urlencode
 
 from platformdirs import user_config_path
 from urllib3.util import parse_url
@@ -25,3 +26,9 @@ def token_for(url: str) -> str | None:
     if parse_url(url).host in _LOOPBACK and token_file().exists():
         return token_file().read_text().strip()
     return None
+
+
+def signed_in_link(url: str, token: str, search: int | None = None) -> str:
+    """The token goes after "#", which a browser sends to no server."""
+    route = {"token": token} if search is None else {"token": token, "search": str(search)}
+    return f"{url.rstrip('/')}/#{urlencode(route)}"

@@ -1,6 +1,6 @@
 """Past rollouts of one task, as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
@@ -13,6 +13,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 _FAR = 10.0
+_INTEGERS = ("contexts", "outcomes", "stages_completed")
 
 
 class Outcome(IntEnum):
@@ -49,7 +50,7 @@ class History:
             object.__setattr__(self, name, np.asarray(getattr(self, name), dtype=np.float64))
             if getattr(self, name).ndim != 2:
                 raise SearchError(f"History's {name} must have two axes.")
-        for name in ("contexts", "outcomes", "stages_completed"):
+        for name in _INTEGERS:
             object.__setattr__(self, name, np.asarray(getattr(self, name), dtype=np.int64))
             if getattr(self, name).shape != (len(self),):
                 raise SearchError(f"History has {len(self)} points, so it needs as many {name}.")
@@ -68,14 +69,7 @@ class History:
         return cls(np.empty((0, dimensions)), none, none, none, np.empty((1, 0)), 0)
 
     def select(self, rows: Mask | Ints | slice) -> "History":
-        return History(
-            self.points[rows],
-            self.contexts[rows],
-            self.outcomes[rows],
-            self.stages_completed[rows],
-            self.features,
-            self.target,
-        )
+        return replace(self, **{key: getattr(self, key)[rows] for key in ("points", *_INTEGERS)})
 
     def executed(self) -> "History":
         """The rollouts in which the policy ran: an infeasible one says nothing of the skill.

@@ -13,9 +13,15 @@ from evis_storage.contexts import ContextRow
 from evis_storage.tasks import TaskRow
 
 
+def _unknown(kind: str, name: str) -> Exception:
+    return refusals.unknown(
+        kind, name, f"Check the name, or create it with PUT /v1/{kind}s/{{name}}."
+    )
+
+
 def find_task(connection: Connection, name: str) -> TaskRow:
     if (task := tasks.named(connection, name)) is None:
-        raise refusals.unknown_task(name)
+        raise _unknown("task", name)
     return task
 
 
@@ -27,7 +33,7 @@ def locked_task(connection: Connection, name: str) -> TaskRow:
 
 def find_context(connection: Connection, name: str) -> ContextRow:
     if (context := contexts.named(connection, [name]).get(name)) is None:
-        raise refusals.unknown_context(name)
+        raise _unknown("context", name)
     return context
 
 
@@ -35,7 +41,7 @@ def context_ids(connection: Connection, names: Collection[str]) -> dict[str, int
     found = contexts.named(connection, set(names))
     for name in names:
         if name not in found:
-            raise refusals.unknown_context(name)
+            raise _unknown("context", name)
     return {name: context.id for name, context in found.items()}
 
 

@@ -15,13 +15,5 @@ def unknown(kind: str, name: object, remedy: str = "") -> NotFound:
     return NotFound(f"There is no {kind} {name!r}. {remedy}".strip(), 404)
 
 
-def unknown_task(name: str) -> NotFound:
-    return unknown("task", name, "Check the name, or create it with PUT /v1/tasks/{name}.")
-
-
-def unknown_context(name: str) -> NotFound:
-    return unknown("context", name, "Check the name, or create it with PUT /v1/contexts/{name}.")
-
-
 def lease_lost() -> LeaseLost:
     return LeaseLost("The lease has ended and its rollout is no longer yours. Lease another.", 410)

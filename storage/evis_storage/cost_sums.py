@@ -22,10 +22,10 @@ class History(NamedTuple):
     """Rollouts of one context that ran outside EVIS."""
 
     context_id: int
-    successes: int
-    failures: int
-    infeasible: int
-    seconds: float
+    successes: int = 0
+    failures: int = 0
+    infeasible: int = 0
+    seconds: float = 0.0
 
 
 def add_rollout(
@@ -63,22 +63,13 @@ def add_history(
     connection: Connection, task_id: int, histories: Iterable[History], sign: int = 1
 ) -> None:
     """Count imported rollouts, or with a ``sign`` of -1 take them out again."""
-    rows = [
-        {
-            "task_id": task_id,
-            "spent": False,
-            "context_id": history.context_id,
-            "method_name": IMPORTED,
-            "imported": sign * (history.successes + history.failures + history.infeasible),
-            "imported_seconds": sign * history.seconds,
-            "successes": sign * history.successes,
-            "failures": sign * history.failures,
-            "infeasible": sign * history.infeasible,
-        }
-        for history in histories
-    ]
+    shared = {"task_id": task_id, "spent": False, "method_name": IMPORTED}
+    columns = (*OUTCOME_COLUMNS.values(), "imported", "imported_seconds")
+    rows = []
+    for context_id, *counts, seconds in histories:
+        amounts = (sign * amount for amount in (*counts, sum(counts), seconds))
+        rows.append(shared | {"context_id": context_id, **dict(zip(columns, amounts, strict=True))})
     if rows:
-        columns = ("imported", "imported_seconds", *OUTCOME_COLUMNS.values())
         connection.execute(_upsert(("method",), columns), rows)
     if sign < 0:
         emptied = delete(cost_sums).filter_by(task_id=task_id, spent=False, imported=0)

@@ -27,15 +27,7 @@ from sqlalchemy import (
 from evis_storage.cost_sums import History
 from evis_storage.database import Database, upsert_into
 from evis_storage.rows import fetch, first, select_as
-from evis_storage.schema import (
-    OUTCOMES,
-    contexts,
-    imports,
-    rollouts,
-    searches,
-    tasks,
-    workers,
-)
+from evis_storage.schema import OUTCOMES, contexts, imports, rollouts, searches, tasks, workers
 
 
 class ImportRow(NamedTuple):

@@ -18,7 +18,7 @@ from sqlalchemy import (
     select,
 )
 
-from evis_storage.schema import Moment, contexts, pools, rollouts, tasks
+from evis_storage.schema import Moment, contexts, rollouts
 
 _OUTCOME_CODE = case(
     (rollouts.c.outcome == literal_column("'failure'"), literal_column("0")),
@@ -110,15 +110,6 @@ def page(
         .limit(limit)
     )
     return connection.execute(query).mappings().all()
-
-
-def spaces(connection: Connection, task_ids: Iterable[int]) -> dict[int, tuple[str, list[str]]]:
-    """For each task, its name and the dimensions that its rollouts' coordinates stand for."""
-    query = select(tasks.c.id, tasks.c.name, pools.c.space).join(pools)
-    return {
-        row.id: (row.name, [axis["name"] for axis in row.space])
-        for row in connection.execute(query.where(tasks.c.id.in_(list(task_ids))))
-    }
 
 
 def count_in_context(connection: Connection, task_id: int, context_id: int) -> int:

@@ -117,12 +117,8 @@ def newest_accepted(connection: Connection, task_id: int, context_id: int) -> Se
 
 
 def count_open(connection: Connection) -> dict[str, int]:
-    return {
-        status: connection.execute(
-            select(func.count()).where(searches.c.status == status)
-        ).scalar_one()
-        for status in OPEN_STATUSES
-    }
+    count = select(func.count()).where(searches.c.status == bindparam("key"))
+    return {key: connection.execute(count, {"key": key}).scalar_one() for key in OPEN_STATUSES}
 
 
 def outcomes(connection: Connection, search_id: int) -> Sequence[Row[int, Any, str, int]]:

@@ -35,8 +35,9 @@ def page(connection: Connection, after: int, limit: int) -> list[TaskRow]:
     return fetch(connection, TaskRow, query)
 
 
-def names(connection: Connection) -> dict[int, str]:
-    return {row.id: row.name for row in connection.execute(select(tasks.c.id, tasks.c.name))}
+def by_id(connection: Connection, ids: set[int]) -> dict[int, TaskRow]:
+    query = _WITH_SPACE.where(tasks.c.id.in_(ids))
+    return {task.id: task for task in fetch(connection, TaskRow, query)}
 
 
 def lock(connection: Connection, task_id: int) -> None:

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from evis import EvisError, read_task
 from evis_cli.main import main
 from evis_workers import run_worker
-from support.kitchens import define, in_the_sweet_spot
+from support.kitchens import define, in_the_sweet_spot, work
 
 YAML = """
 policy: scripted-1
@@ -157,3 +157,24 @@ def test_a_faulty_task_file_names_the_cause(tmp_path, text, words):
     (tmp_path / "drawer.yaml").write_text(text)
     with pytest.raises(EvisError, match=words):
         read_task(tmp_path / "drawer.yaml")
+
+
+@pytest.mark.parametrize(
+    "rule", ["2-of-3", "2/3", "2-OF-3", "none", "3-of-2", "2 of 3", "1-of-99999"]
+)
+def test_search_and_its_benchmark_read_a_rule_alike(sqlite_client, rule):
+    define(sqlite_client)
+    search = evis("search", "-t", "drawer", "kitchen", "--no-wait", "--qualification", rule)
+    options = ("--problem", "few-candidates", "--method", "sobol", "--draws", "1")
+    bench = evis("bench", "search", *options, "--qualification", rule)
+    assert (search.exit_code == 0) == (rule in {"2-of-3", "2/3", "2-OF-3", "none"})
+    assert (bench.exit_code, bench.stderr) == (search.exit_code, search.stderr)
+
+
+def test_a_free_start_leaves_the_budget_as_it_was(sqlite_client):
+    define(sqlite_client)
+    search = sqlite_client.start_search("drawer", "kitchen", method="sobol")
+    script = iter(["infeasible", "success", "infeasible", *["success"] * 5])
+    work(sqlite_client, lambda lease: next(script))
+    lines = evis("resume", str(search.id)).stderr.splitlines()
+    assert [int(line.split()[-2]) for line in lines] == list(range(20, 12, -1))

@@ -16,7 +16,7 @@ from evis_benchmarks.service.processes import free_port
 from evis_cli.main import main
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -52,6 +52,23 @@ def test_the_tutorial_runs_as_written(tmp_path):
         "#token=",
     ):
         assert words in printed
+
+
+def test_the_searches_in_python_run_as_written(capsys):
+    for _, code in BLOCK.findall((ROOT / "docs" / "search.md").read_text()):
+        exec(code, {})
+    study, steps = capsys.readouterr().out.splitlines()
+    assert study.startswith("accepted {'x': 0.")
+    assert steps.startswith("Accepted(")
+
+
+def test_the_architecture_names_only_files_that_exist():
+    paths = re.findall(r"`(\w+/[\w/.]*)`", (ROOT / "ARCHITECTURE.md").read_text())
+    assert "queue/reports.py" in paths
+    service = ROOT / "service" / "evis_service"
+    assert [
+        path for path in paths if not ((ROOT / path).exists() or (service / path).exists())
+    ] == []
 
 
 def commands_in(page):

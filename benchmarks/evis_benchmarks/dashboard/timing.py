@@ -7,12 +7,7 @@ from functools import partial
 from evis import TaskSpec
 from evis_benchmarks.dashboard import year
 from evis_benchmarks.service import world
-from evis_benchmarks.service.processes import (
-    ServiceProcess,
-    database_server,
-    milliseconds,
-    scratch,
-)
+from evis_benchmarks.service.processes import ServiceProcess, database_server, milliseconds, scratch
 from evis_storage.database import Database
 
 TASKS = ("most", "few", "fewest")

@@ -19,7 +19,7 @@ from evis_workers.policies.websocket import OPENPI_NEEDS
 from evis_workers.robocasa.episode import Episode
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.rendering import working_backend
-from evis_workers.robocasa.runner import RoboCasaRunner, StockRunner
+from evis_workers.robocasa.runner import RoboCasaRunner
 from evis_workers.robocasa.setup import Stage
 from evis_workers.robocasa.skills.catalog import Catalog
 from evis_workers.robocasa.skills.skill import Skill
@@ -143,7 +143,7 @@ class Comparison:
 
     def stock(self) -> dict[str, float]:
         self._gym = [GymLoop(trial.actions) for trial in self._trials]
-        with closing(StockRunner(cameras=True)) as runner:
+        with closing(RoboCasaRunner(stock=True, cameras=True)) as runner:
             scene = runner.scene(SETUP, ATTRIBUTES)
             began = process_time()
             self._outcomes = self._run(scene, self._gym)

@@ -16,7 +16,7 @@ from evis import read_task
 from evis_workers.data import SHIPPED
 from evis_workers.robocasa.episode import Episode
 from evis_workers.robocasa.frame import Pose
-from evis_workers.robocasa.runner import RoboCasaRunner, StockRunner
+from evis_workers.robocasa.runner import RoboCasaRunner
 
 # Small, large and middling kitchens first, so that a short run is not all of one kind.
 LAYOUTS = (1, 29, 21, 7, 14, 35, 3, 40)
@@ -31,7 +31,7 @@ def measure(
     loops = {
         "evis": (RoboCasaRunner(), task.setup),
         "whole_kitchen": (RoboCasaRunner(), task.setup | {"simplify": False}),
-        "stock": (StockRunner(), task.setup),
+        "stock": (RoboCasaRunner(stock=True), task.setup),
     }
     scout = RoboCasaRunner()
     stages = scout.stages(task.setup, task.stages)

@@ -19,9 +19,5 @@ def environment(name: str) -> "Environment":
     from evis_benchmarks.skills.kitchen import Kitchen
     from evis_benchmarks.skills.multifetch import MultiFetch
 
-    kinds: dict[str, type[Fetch | Kitchen]] = {
-        "fetch": Fetch,
-        "multifetch": MultiFetch,
-        "kitchen": Kitchen,
-    }
-    return kinds[name]()
+    kinds: tuple[type[Fetch | Kitchen], ...] = (Fetch, MultiFetch, Kitchen)
+    return kinds[NAMES.index(name)]()

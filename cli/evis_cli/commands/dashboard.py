@@ -1,17 +1,10 @@
 """`evis dashboard`: a link that opens the dashboard signed in."""
 
 import webbrowser
-from urllib.parse import urlencode
 
 import click
 
 import evis
-
-
-def signed_in_link(url: str, token: str, search: int | None = None) -> str:
-    """The token goes after "#", which a browser sends to no server."""
-    route = {"token": token} if search is None else {"token": token, "search": str(search)}
-    return f"{url.rstrip('/')}/#{urlencode(route)}"
 
 
 @click.command()
@@ -22,6 +15,8 @@ def dashboard(search: int | None, opens: bool) -> None:
 
     The link holds your token. To share one, make it with a read-only token in EVIS_TOKEN.
     """
+    from evis.credentials import signed_in_link
+
     with evis.Client() as client:
         # A dead service or a wrong token is better told here than in the browser.
         if search is None:

@@ -1,25 +1,35 @@
 """evis db."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from evis_cli import options
 
-if TYPE_CHECKING:
-    from evis_storage.database import Database
-
 
 @contextmanager
-def _opened(url: str) -> Iterator["Database"]:
-    from evis_cli import databases
+def explained() -> Iterator[None]:
+    """Clear errors for the commands that open the database themselves."""
+    from sqlalchemy.exc import DBAPIError
+
+    from evis_storage.database import StorageError
+
+    try:
+        yield
+    except (StorageError, OSError) as error:
+        raise click.ClickException(str(error)) from None
+    except DBAPIError as error:
+        cause = str(error.orig).partition("\n")[0]
+        raise click.ClickException(f"Cannot use the database: {cause}") from None
+
+
+def _run(action: Callable[..., None], url: str, *files: Path) -> None:
     from evis_storage.database import Database
 
-    with databases.explained(), closing(Database(url)) as database:
-        yield database
+    with explained(), closing(Database(url)) as database:
+        action(database, *files)
 
 
 @click.group()
@@ -33,8 +43,7 @@ def upgrade(database_url: str) -> None:
     """Create the schema, or bring it up to this release."""
     import evis_migrations
 
-    with _opened(database_url) as database:
-        evis_migrations.upgrade(database)
+    _run(evis_migrations.upgrade, database_url)
     click.echo(f"The database has schema {evis_migrations.revisions()[-1]}.")
 
 
@@ -45,8 +54,7 @@ def backup(file: Path, database_url: str) -> None:
     """Copy the database to a new FILE. It is safe while the service runs."""
     from evis_storage.backup import back_up
 
-    with _opened(database_url) as database:
-        back_up(database, file)
+    _run(back_up, database_url, file)
     click.echo(f"Wrote {file}.")
 
 
@@ -57,6 +65,5 @@ def restore(file: Path, database_url: str) -> None:
     """Fill a new, empty database from the backup in FILE."""
     from evis_storage import backup as backups
 
-    with _opened(database_url) as database:
-        backups.restore(database, file)
+    _run(backups.restore, database_url, file)
     click.echo(f"Restored {file}.")

@@ -152,11 +152,11 @@ def list_(task: str | None, as_json: bool) -> None:
         click.echo("".join(f"{each.model_dump_json()}\n" for each in found), nl=False)
         return
     rows = [
-        {"ID": each.id, "WHEN (UTC)": f"{each.created_at:%Y-%m-%d %H:%M}", "TASK": each.task}
-        | {"FILE": repr(each.name), "ROLLOUTS": f"{each.stored:,}"}
+        {"ID": each.id, "WHEN (UTC)": f"{each.created_at:%Y-%m-%d %H:%M}"}
+        | {"ROLLOUTS": f"{each.stored:,}", "TASK: FILE": f"{each.task}: {each.name!r}"}
         for each in found
     ]
-    click.echo(table(rows, left=4) or "Nothing has been imported.")
+    click.echo(table(rows, "WHEN (UTC)", "TASK: FILE") or "Nothing has been imported.")
 
 
 @imports.command()
@@ -173,7 +173,6 @@ def undo(import_id: int) -> None:
 @click.option("--task", required=True, help="The task whose history to write.")
 @click.option(
     "--format",
-    "form",
     type=click.Choice(["csv", "tsv", "jsonl", "parquet"]),
     help="By default, as FILE's name ends.",
 )
@@ -186,12 +185,7 @@ def undo(import_id: int) -> None:
     help="Also write a table of the contexts' attributes and features.",
 )
 def export(
-    file: Path,
-    task: str,
-    form: Any,
-    context: tuple[str, ...],
-    bare: bool,
-    contexts_file: Path | None,
+    file: Path, task: str, context: list[str], contexts_file: Path | None, **how: Any
 ) -> None:
     """Write a task's rollouts to FILE, which `evis import` reads back whole.
 
@@ -199,6 +193,6 @@ def export(
     """
     with evis.Client() as client:
         target = sys.stdout.buffer if file == Path("-") else file
-        client.export(task, target, form, contexts=context, bare=bare)
+        client.export(task, target, contexts=context, **how)
         if contexts_file:
             client.export_contexts(task, contexts_file, contexts=context)

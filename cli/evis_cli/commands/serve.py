@@ -4,6 +4,7 @@ import click
 
 from evis import limits
 from evis_cli import options
+from evis_cli.commands.db import explained
 
 
 @click.command()
@@ -25,12 +26,11 @@ def serve(host: str, port: int, database_url: str, lease_seconds: float, log_lev
     EVIS_TOKEN sets the admin token. Without it, the first start makes one and saves it where
     this user's other evis commands find it.
     """
-    from evis_cli import databases
     from evis_service import logs, tokens
     from evis_service.server import Server
     from evis_service.settings import Settings
 
     logs.configure(log_level)
-    with databases.explained():
+    with explained():
         server = Server(Settings(database_url, tokens.admin_token(), lease_seconds), host, port)
     server.serve_forever()

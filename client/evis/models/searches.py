@@ -103,7 +103,7 @@ class Trial(Reply):
     stages_completed: int | None
     rollout: int | None
     has_video: bool
-    is_free: bool = Field(description="An infeasible start in discovery, which costs no query.")
+    is_free: bool = Field(False, description="An infeasible discovery, which costs no query.")
 
 
 class SearchSummary(Reply):

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from evis_workers.robocasa.errors import SetupError
+from evis_workers.errors import SetupError
 
 Assets = Literal["real", "stand-in"]
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from evis_workers.errors import BadAction
 from evis_workers.robocasa.embodiment import ACTION_SIZE
-from evis_workers.robocasa.errors import BadAction
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.setup import Stage
 from evis_workers.robocasa.skills.skill import Skill

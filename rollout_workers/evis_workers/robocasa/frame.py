@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from evis_workers.robocasa.errors import SetupError
+from evis_workers.errors import SetupError
 
 Array = NDArray[np.floating]
 

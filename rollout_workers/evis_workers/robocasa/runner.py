@@ -1,15 +1,15 @@
 """From a lease to a report, in RoboCasa."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from evis import Lease, Report
 from evis.models.rollouts import Provenance, Timings
+from evis_workers.errors import SetupError
 from evis_workers.robocasa import simulator
 from evis_workers.robocasa.episode import Episode, Watcher
-from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.setup import Attributes, Setup, Stage
 from evis_workers.robocasa.skills.catalog import Catalog
@@ -19,29 +19,24 @@ if TYPE_CHECKING:
     from evis_workers.robocasa.scene.scene import BaseScene
 
 
+@dataclass(eq=False)
 class RoboCasaRunner:
     """Runs leases, keeping the last context's scene for the next one.
 
     What the policy does wrong is a failed rollout. Anything else that goes wrong is raised.
 
     Args:
-        skills: Gives each stage's skill, in place of those that the task names.
+        skills: Gives each stage's skill. By default, the one that the task names.
         cameras: Whether skills may render.
-        skill_folders: Where the skill files that a task names as ``file:NAME`` may be.
         on_step: Called with the scene once the robot is placed, and after each step.
+        stock: Whether to run RoboCasa's own reset-and-step loop, the yardstick for ours.
     """
 
-    def __init__(
-        self,
-        skills: SkillFactory | None = None,
-        cameras: bool = False,
-        skill_folders: Iterable[Path | str] = (),
-        on_step: Watcher | None = None,
-    ) -> None:
-        self.skills = skills or Catalog(skill_folders)
-        self.cameras = cameras
-        self.on_step = on_step
-        self._scene: BaseScene | None = None
+    skills: SkillFactory = field(default_factory=Catalog)
+    cameras: bool = False
+    on_step: Watcher | None = None
+    stock: bool = False
+    _scene: "BaseScene | None" = field(default=None, init=False)
 
     def __call__(self, lease: Lease) -> Report:
         started = perf_counter()
@@ -90,31 +85,16 @@ class RoboCasaRunner:
         if held is None or (held.kitchen.setup, held.kitchen.attributes) != wanted:
             self.close()
             simulator.load(self.cameras)
-            self._scene = held = self.build(*wanted)
+            from evis_workers.robocasa.scene.scene import Scene, StockScene
+
+            self._scene = held = (StockScene if self.stock else Scene)(*wanted, self.cameras)
         return held
-
-    def build(self, setup: Setup, attributes: Attributes) -> "BaseScene":
-        from evis_workers.robocasa.scene.scene import Scene
-
-        return Scene(setup, attributes, self.cameras)
 
     def close(self) -> None:
         """Free the scene. Two in one process would share a GL context."""
         if self._scene is not None:
             self._scene.env.close()
             self._scene = None
-
-
-class StockRunner(RoboCasaRunner):
-    """The same trials, each by ``env.reset()`` and ``env.step()`` in the whole kitchen.
-
-    With cameras, every step renders all three into ``scene.controller.observation``.
-    """
-
-    def build(self, setup: Setup, attributes: Attributes) -> "BaseScene":
-        from evis_workers.robocasa.scene.scene import StockScene
-
-        return StockScene(setup, attributes, self.cameras)
 
 
 def identity(skills: Iterable[Skill]) -> str:

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from evis.errors import describe
+from evis_workers.errors import SetupError
 from evis_workers.robocasa.assets import Assets
-from evis_workers.robocasa.errors import SetupError
 
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$", max_length=100)]
 

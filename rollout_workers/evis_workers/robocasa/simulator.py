@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from io import StringIO
 from types import ModuleType
 
-from evis_workers.robocasa.errors import SimulatorMissing
+from evis_workers.errors import SimulatorMissing
 
 NO_GL = "disable"
 _NO_OPENCV = ModuleType("cv2")

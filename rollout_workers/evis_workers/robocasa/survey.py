@@ -8,7 +8,7 @@ import click
 import numpy as np
 
 from evis import Client, ContextSpec, EvisError, TaskSpec, read_task
-from evis_workers.robocasa.errors import SetupError
+from evis_workers.errors import SetupError
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.runner import RoboCasaRunner
 from evis_workers.robocasa.setup import Attributes

@@ -3,10 +3,9 @@
 import logging
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from evis.client import Client
@@ -18,26 +17,13 @@ from evis_workers.runners.function import load_function
 from evis_workers.worker.doctor import machine_checks, simulation_process
 from evis_workers.worker.loop import run_worker
 from evis_workers.worker.options import DEADLINE_SECONDS, Options
-from evis_workers.worker.reports import RolloutFunction
 from evis_workers.worker.retries import retry
 from evis_workers.worker.shutdown import in_background
 from evis_workers.worker.simulation import Simulation
 from evis_workers.worker.subprocess import Subprocess
 from evis_workers.worker.task_selection import TaskSelector, runnable
 
-__all__ = ["Options", "work", "working"]
-
 log = logging.getLogger(__name__)
-
-
-@dataclass
-class _Job:
-    run: RolloutFunction
-    tasks: Sequence[str] | Callable[[], Sequence[str]]
-    policy: str | None
-    contexts: Sequence[str] | None = None
-    assets: str | None = None
-    ready: Callable[[], object] | None = None
 
 
 def work(
@@ -47,36 +33,32 @@ def work(
 
     Setting ``abort`` as well kills a rollout that is in a child process, and hands it back.
     """
-    with ExitStack() as stack, suppress(Stopped):
+    job = partial(
+        run_worker,
+        tasks=options.tasks,
+        client=client,
+        name=options.name,
+        stop=stop,
+        contexts=options.contexts or None,
+        policy=options.policy_name,
+        lease_seconds=options.lease_seconds or (manual.LEASE_SECONDS if options.manual else None),
+        max_rollouts=options.max_rollouts,
+    )
+    with suppress(Stopped):
         if options.simulates:
-            child = stack.enter_context(simulation_process(options, abort))
-            job = _simulate(options, client, stop, child)
-        elif options.replay:
-            job = _replay(options, client, stop)
-        elif options.function is None:
-            job = _Job(manual.ask_operator, options.tasks, options.policy_name)
-        elif options.deadline or options.recycle:
-            build = partial(load_function, options.function)
-            deadline, recycle = options.deadline or DEADLINE_SECONDS, options.recycle or sys.maxsize
-            child = stack.enter_context(Subprocess(build, deadline, recycle, abort=abort))
+            with simulation_process(options, abort) as child:
+                return _simulate(job, options, client, stop, child)
+        if options.replay:
+            return _replay(job, options, client, stop)
+        if options.function is None:
+            return job(manual.ask_operator)
+        build = partial(load_function, options.function)
+        if not (options.deadline or options.recycle):
+            return job(build())
+        deadline, recycle = options.deadline or DEADLINE_SECONDS, options.recycle or sys.maxsize
+        with Subprocess(build, deadline, recycle, abort=abort) as child:
             child.start()
-            job = _Job(child, options.tasks, options.policy_name)
-        else:
-            job = _Job(load_function(options.function), options.tasks, options.policy_name)
-        return run_worker(
-            job.run,
-            job.tasks,
-            client,
-            options.name,
-            stop,
-            contexts=options.contexts or job.contexts,
-            policy=job.policy,
-            assets=job.assets,
-            lease_seconds=options.lease_seconds
-            or (manual.LEASE_SECONDS if options.manual else None),
-            max_rollouts=options.max_rollouts,
-            ready=job.ready,
-        )
+            return job(child)
     return 0
 
 
@@ -92,32 +74,27 @@ def working(options: Options, client: Client) -> Iterator[Future[int]]:
         worker.exception()
 
 
-def _simulate(options: Options, client: Client, stop: threading.Event, child: Subprocess) -> _Job:
+def _simulate(
+    job: partial[int], options: Options, client: Client, stop: threading.Event, child: Subprocess
+) -> int:
     for check in machine_checks(options, child):
         if check.needed:
             log.info("%s: %s", check.name.capitalize(), retry(check.run, stop))
     # Only the download can be missing: stand-ins are made wherever a context asks for them.
     assets = "stand-in" if installed_assets() == "stand-in" else None
     if options.policy is None:
-        return _Job(
-            child, TaskSelector(options, client, None).tasks, options.policy_name, assets=assets
-        )
+        return job(child, tasks=TaskSelector(options, client, None).tasks, assets=assets)
 
     try_policy = partial(child.apply, Simulation.try_policy)
     selector = TaskSelector(options, client, retry(try_policy, stop).kind)
     retry(selector.tasks, stop)
     name = selector.policy_name
     log.info("Rollouts will be recorded as the policy %s", name)
-    return _Job(
-        lambda lease: child(lease.model_copy(update={"policy": name})),
-        selector.tasks,
-        name,
-        assets=assets,
-        ready=try_policy,
-    )
+    job = partial(job, tasks=selector.tasks, policy=name, assets=assets, ready=try_policy)
+    return job(lambda lease: child(lease.model_copy(update={"policy": name})))
 
 
-def _replay(options: Options, client: Client, stop: threading.Event) -> _Job:
+def _replay(job: partial[int], options: Options, client: Client, stop: threading.Event) -> int:
     from evis_workers.runners.replay import ReplayRunner
 
     runner = ReplayRunner()
@@ -128,4 +105,4 @@ def _replay(options: Options, client: Client, stop: threading.Event) -> _Job:
     tasks = [task.name for task in retry(partial(runnable, client, options.tasks, check), stop)]
     contexts = sorted({context for task in tasks for context in runner.recording(task).contexts})
     log.info("Outcomes are drawn from recordings: nothing is simulated")
-    return _Job(runner, tasks, options.policy_name, contexts)
+    return job(runner, tasks=tasks, contexts=options.contexts or contexts)

@@ -13,6 +13,7 @@ from evis_workers.robocasa import assets, simulator
 from evis_workers.robocasa.embodiment import ACTION_SIZE
 from evis_workers.robocasa.rendering import working_backend
 from evis_workers.robocasa.runner import RoboCasaRunner
+from evis_workers.robocasa.skills.catalog import Catalog
 from evis_workers.worker.options import Options
 from evis_workers.worker.reports import ReportWithVideo
 
@@ -45,9 +46,8 @@ class Simulation:
             self._video = VideoRecorder()
         skill = self._skill
         self._runner = RoboCasaRunner(
-            skills=(lambda _: skill) if skill else None,
+            skills=(lambda _: skill) if skill else Catalog(options.skill_folders),
             cameras=skill is not None,
-            skill_folders=options.skill_folders,
             on_step=self._video.watch if self._video else None,
         )
 

@@ -10,6 +10,7 @@ from evis_workers.policies.identity import check_fit, is_its_makers_server
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.runner import RoboCasaRunner, identity
 from evis_workers.robocasa.setup import Setup
+from evis_workers.robocasa.skills.catalog import Catalog
 from evis_workers.worker.options import Options
 
 _REASONS_SHOWN = 5
@@ -40,7 +41,7 @@ class TaskSelector:
         self._options = options
         self._client = client
         self._server_kind = server_kind
-        self._own_skills = RoboCasaRunner(skill_folders=options.skill_folders)
+        self._own_skills = RoboCasaRunner(Catalog(options.skill_folders))
 
     def tasks(self) -> list[str]:
         tasks = runnable(self._client, self._options.tasks, self._check)

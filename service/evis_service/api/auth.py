@@ -85,7 +85,7 @@ class AuthMiddleware:
             try:
                 caller = await self._service.reading(tokens.look_up, self._service.database, token)
             except OUTAGES as error:
-                return outage(error)
+                return problem(503, str(outage(error)))
         if caller is None:
             cause = "The token is not valid" if header else "No token was sent"
             remedy = "Set EVIS_TOKEN, or send Authorization: Bearer TOKEN."

@@ -23,19 +23,19 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(body, status, headers, media_type="application/json")
 
 
-def outage(error: Exception) -> Response:
+def outage(error: Exception) -> Refused:
+    """Log the cause, which callers are not told."""
     cause = str(getattr(error, "orig", error)).partition("\n")[0]
     log.error(cause, extra={"action": "database-unavailable"})
-    return problem(503, "The database is down, full or busy. Try again; the log has the cause.")
+    return Refused("The database is down, full or busy. Try again; the log has the cause.", 503)
 
 
 async def _explain(request: Request, error: Exception) -> Response:
-    if isinstance(error, Refused):
-        return problem(error.status, str(error))
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
     if not isinstance(error, RequestValidationError):
-        return outage(error)
+        refusal = error if isinstance(error, Refused) else outage(error)
+        return problem(refusal.status, str(refusal))
     if isinstance(error.body, bytes):
         return problem(422, "Send the body as JSON, with Content-Type: application/json.")
     return problem(422, describe(error.errors()) or "The request is not valid.")

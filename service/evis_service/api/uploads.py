@@ -12,7 +12,6 @@ from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 
 from evis.errors import Refused
-from evis.models.base import Problem
 from evis.models.imports import PARTS, ImportProgress, ImportReport, OnProgress
 from evis_service import refusals
 from evis_service.api import errors
@@ -68,12 +67,9 @@ def stream_progress(start: Callable[[OnProgress], Awaitable[ImportReport]]) -> A
     async def ending() -> ImportProgress:
         try:
             return ImportProgress(step="done", report=await start(on_progress))
-        except Refused as error:
-            return ImportProgress(step="refused", status=error.status, detail=str(error))
-        except OUTAGES as error:
-            reply = errors.outage(error)
-            detail = Problem.model_validate_json(bytes(reply.body)).detail
-            return ImportProgress(step="refused", status=reply.status_code, detail=detail)
+        except (Refused, *OUTAGES) as error:
+            refusal = error if isinstance(error, Refused) else errors.outage(error)
+            return ImportProgress(step="refused", status=refusal.status, detail=str(refusal))
 
     work = asyncio.create_task(ending())
 

@@ -11,7 +11,12 @@ from evis.models.rollouts import Observations, Provenance, Rollout, RolloutBatch
 from evis.models.tasks import coordinates
 from evis_search.history import stages_completed
 from evis_service import catalog, clock, refusals
-from evis_storage import cost_sums, rollouts
+from evis_storage import cost_sums, rollouts, tasks
+from evis_storage.tasks import TaskRow
+
+_TIMINGS, _PROVENANCE = tuple(Timings.model_fields), tuple(Provenance.model_fields)
+_DERIVED = {"task", "configuration", "search", "timings", "provenance"}
+_AS_STORED = Rollout.model_fields.keys() - _DERIVED
 
 
 def observed_columns(seen: Observations) -> dict[str, Any]:
@@ -23,14 +28,13 @@ def observed_columns(seen: Observations) -> dict[str, Any]:
 def add_batch(connection: Connection, batch: RolloutBatch) -> int:
     # Sorted, so that two batches take their tasks' locks in one order.
     names = sorted({record.task for record in batch.rollouts})
-    tasks = {name: catalog.locked_task(connection, name) for name in names}
-    spaces = {name: catalog.space_of(task) for name, task in tasks.items()}
+    locked = {name: catalog.locked_task(connection, name) for name in names}
+    spaces = {name: catalog.space_of(task) for name, task in locked.items()}
     context_ids = catalog.context_ids(connection, [record.context for record in batch.rollouts])
     stored = []
-    sums: dict[int, dict[int, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-    seconds: dict[tuple[int, int], float] = defaultdict(float)
+    sums: dict[int, dict[int, Any]] = defaultdict(lambda: defaultdict(Counter))
     for index, record in enumerate(batch.rollouts):
-        task, context_id = tasks[record.task], context_ids[record.context]
+        task, context_id = locked[record.task], context_ids[record.context]
         try:
             point = coordinates(
                 spaces[record.task], record.configuration, bounded=not batch.keep_out_of_range
@@ -53,41 +57,29 @@ def add_batch(connection: Connection, batch: RolloutBatch) -> int:
                 **observed_columns(record),
             }
         )
-        sums[task.id][context_id][record.outcome] += 1
-        seconds[task.id, context_id] += record.timings.total or 0
+        sums[task.id][context_id][cost_sums.OUTCOME_COLUMNS[record.outcome]] += 1
+        sums[task.id][context_id]["seconds"] += record.timings.total or 0
     if stored:
         values = (tuple(row.values()) for row in stored)
         rollouts.add_history(connection, list(stored[0]), values, clock.now())
     for task_id, by_context in sums.items():
-        totals = [
-            cost_sums.History(
-                key, count["success"], count["failure"], count["infeasible"], seconds[task_id, key]
-            )
-            for key, count in by_context.items()
-        ]
+        totals = (cost_sums.History(key, **counts) for key, counts in by_context.items())
         cost_sums.add_history(connection, task_id, totals)
     return len(stored)
 
 
 def show(connection: Connection, stored: Sequence[RowMapping]) -> list[Rollout]:
-    spaces = rollouts.spaces(connection, {row["task_id"] for row in stored})
-    return [_show(row, *spaces[row["task_id"]]) for row in stored]
+    known = tasks.by_id(connection, {row["task_id"] for row in stored})
+    return [_show(row, known[row["task_id"]]) for row in stored]
 
 
-def _show(row: RowMapping, task: str, dimensions: list[str]) -> Rollout:
+def _show(row: RowMapping, task: TaskRow) -> Rollout:
+    point = zip(task.space, from_json(row["coordinates"]), strict=True)
     return Rollout.model_construct(
-        task=task,
-        configuration=dict(zip(dimensions, from_json(row["coordinates"]), strict=True)),
+        task=task.name,
+        configuration={axis["name"]: value for axis, value in point},
         search=row["search_id"],
         timings=Timings(**{part: row[f"{part}_seconds"] for part in _TIMINGS}),
         provenance=Provenance.model_construct(**{name: row[name] for name in _PROVENANCE}),
         **{name: row[name] for name in _AS_STORED},
     )
-
-
-_TIMINGS = tuple(Timings.model_fields)
-_PROVENANCE = tuple(Provenance.model_fields)
-_AS_STORED = (
-    *("id", "context", "outcome", "stages_completed", "achieved"),
-    *("seed", "source", "purpose", "created_at"),
-)

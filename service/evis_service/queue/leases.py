@@ -68,11 +68,10 @@ def locked(database: Database, lease: LeaseRow) -> Iterator[tuple[SearchState, L
     with database.write() as connection:
         tasks.lock(connection, lease.task_id)
         lease = leases.locked(connection, lease.id)
-        state = SearchState(connection, lease.search_id)
-        if retries.reinstate(state, lease):
-            lease = leases.locked(connection, lease.id)
-        yield state, lease
-        state.save()
+        with SearchState(connection, lease.search_id) as state:
+            if retries.reinstate(state, lease):
+                lease = leases.locked(connection, lease.id)
+            yield state, lease
 
 
 def heartbeat(database: Database, caller: Caller, lease_id: str) -> Heartbeat:

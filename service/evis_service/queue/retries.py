@@ -70,10 +70,9 @@ def expire_overdue(database: Database) -> None:
                 continue
             last_heard = lease.expires_at - timedelta(seconds=lease.lease_seconds)
             worked = max((last_heard - lease.started_at).total_seconds(), 0)
-            state = SearchState(connection, lease.search_id)
+            ending = "expired"
+            message = f"no heartbeat for {lease.lease_seconds:g} s, so its lease expired"
             if lease.retired_at:
-                requeue(state, lease, "released", worked, "left without a report")
-            else:
-                message = f"no heartbeat for {lease.lease_seconds:g} s, so its lease expired"
-                requeue(state, lease, "expired", worked, message)
-            state.save()
+                ending, message = "released", "left without a report"
+            with SearchState(connection, lease.search_id) as state:
+                requeue(state, lease, ending, worked, message)

@@ -42,7 +42,7 @@ def register(database: Database, caller: Caller, spec: WorkerSpec, lease_seconds
             last_seen_at=clock.now(),
         )
         worker = find(connection, caller, worker_id)
-    return _show(worker, {task.id: task.name for task in served}, busy=False)
+    return _show(worker, {task.id: task for task in served}, busy=False)
 
 
 def retire(database: Database, caller: Caller, worker_id: str) -> None:
@@ -53,15 +53,16 @@ def retire(database: Database, caller: Caller, worker_id: str) -> None:
 
 
 def page(connection: Connection, skip: int, limit: int) -> list[Worker]:
-    names, busy = tasks.names(connection), leases.busy_workers(connection)
-    return [_show(row, names, busy=row.id in busy) for row in workers.page(connection, skip, limit)]
+    found, busy = workers.page(connection, skip, limit), leases.busy_workers(connection)
+    served = tasks.by_id(connection, {key for worker in found for key in worker.task_ids})
+    return [_show(worker, served, busy=worker.id in busy) for worker in found]
 
 
-def _show(worker: WorkerRow, task_names: dict[int, str], *, busy: bool) -> Worker:
+def _show(worker: WorkerRow, served: dict[int, tasks.TaskRow], *, busy: bool) -> Worker:
     silent = worker.retired_at or clock.now() - worker.last_seen_at > _SILENT_AFTER
     return Worker(
         **worker._asdict(),
-        tasks=[task_names[key] for key in worker.task_ids],
+        tasks=[served[key].name for key in worker.task_ids],
         health="busy" if busy else "silent" if silent else "idle",
     )
 

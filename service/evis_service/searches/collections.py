@@ -1,10 +1,12 @@
 """Record history: run a space-filling set of poses in one context."""
 
+import numpy as np
+
 from evis.models.searches import Collection, CollectionRequest
-from evis_service import catalog, clock, pools
+from evis_service import catalog, pools
 from evis_service.searches import views
 from evis_service.searches.state import NewTrial, SearchState, first_trial_seed
-from evis_storage import rollouts, rows, schema, searches
+from evis_storage import rollouts, searches
 from evis_storage.database import Database
 
 
@@ -16,9 +18,8 @@ def start(database: Database, request: CollectionRequest) -> Collection:
         poses = request.poses if whole.generated else whole.farthest_first(request.poses)
         pool = pools.Pool(whole.dimensions, poses, whole.generated)
         earlier_here = rollouts.count_in_context(connection, task.id, context.id)
-        collection_id = rows.add(
+        with SearchState.create(
             connection,
-            schema.searches,
             **request.model_dump(include={"seed", "repeats", "extra_repeats"}),
             task_id=task.id,
             context_id=context.id,
@@ -26,16 +27,10 @@ def start(database: Database, request: CollectionRequest) -> Collection:
             method=searches.COLLECT,
             budget=len(pool.candidates),
             first_trial_seed=first_trial_seed("collect", request.seed, context.name, earlier_here),
-            status="running",
-            created_at=clock.now(),
-        )
-        state = SearchState(connection, collection_id)
-        numbers = range(len(pool.candidates) * request.repeats)
-        state.issue(
-            [NewTrial(n, n // request.repeats, "history", "space-filling") for n in numbers]
-        )
-        state.save()
-        return views.collection(connection, state.search)
+        ) as state:
+            order = np.repeat(range(len(pool.candidates)), request.repeats).tolist()
+            state.issue([NewTrial(n, k, "history", "space-filling") for n, k in enumerate(order)])
+        return Collection.model_validate(views.details(connection, state.search))
 
 
 def advance(state: SearchState, number: int) -> None:

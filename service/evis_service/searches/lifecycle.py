@@ -3,21 +3,19 @@
 from dataclasses import asdict
 
 import numpy as np
-from sqlalchemy import Connection
 
 from evis import limits
 from evis.models.searches import Search, SearchRequest
 from evis_search import Plan, SearchError, Study, Trial
 from evis_search.history import OUTCOMES
 from evis_search.qualification import default_budget, rule_of
-from evis_service import catalog, clock, refusals
+from evis_service import catalog, refusals
 from evis_service.history.cache import last_id, within
 from evis_service.searches import views
 from evis_service.searches.model_cache import ModelCache
 from evis_service.searches.state import NewTrial, SearchState, first_trial_seed
-from evis_storage import cost_sums, rows, schema, searches, tasks
+from evis_storage import cost_sums, searches
 from evis_storage.database import Database
-from evis_storage.searches import SearchRow
 
 
 def start(database: Database, models: ModelCache, request: SearchRequest) -> Search:
@@ -45,9 +43,8 @@ def start(database: Database, models: ModelCache, request: SearchRequest) -> Sea
     with database.write() as connection:
         if catalog.locked_task(connection, request.task).pool_id != task.pool_id:
             raise refusals.conflict(f"Task {task.name!r} changed meanwhile. Ask again.")
-        search_id = rows.add(
+        with SearchState.create(
             connection,
-            schema.searches,
             **request.model_dump(include={"method", "seed", "parallelism", "confirmations"}),
             task_id=task.id,
             context_id=target.id,
@@ -58,14 +55,10 @@ def start(database: Database, models: ModelCache, request: SearchRequest) -> Sea
             history_context_ids=allowed,
             history_last_id=last_id(stored),
             history_size=len(past["id"]),
-            status="running",
-            created_at=clock.now(),
-        )
-        state = SearchState(connection, search_id)
-        advance(state, study)
-        state.save()
-        search = views.search(connection, state.search)
-    models.keep(search_id, study)
+        ) as state:
+            advance(state, study)
+        search = Search.model_validate(views.details(connection, state.search))
+    models.keep(search.id, study)
     return search
 
 
@@ -94,28 +87,21 @@ def advance(state: SearchState, fitted: Study) -> None:
         state.issue([NewTrial(n, answer, "confirmation", "the answer") for n in numbers])
 
 
-def cancel(connection: Connection, search: SearchRow) -> SearchRow:
+def cancel(state: SearchState) -> None:
     """Stop issuing rollouts. One that has ended keeps its result, less any confirmations due."""
-    tasks.lock(connection, search.task_id)
-    state = SearchState(connection, search.id)
     if state.search.is_open:
         state.end("cancelled", "Cancelled on request.")
     else:
-        searches.withdraw_queued(connection, search.id)
-    state.save()
-    return state.search
+        searches.withdraw_queued(state.connection, state.search.id)
 
 
-def resume(connection: Connection, search: SearchRow) -> SearchRow:
-    tasks.lock(connection, search.task_id)
-    state = SearchState(connection, search.id)
-    if not state.search.is_open:
+def resume(state: SearchState) -> None:
+    search = state.search
+    if not search.is_open:
         raise refusals.conflict(
-            f"Search {search.id} is {state.search.status}, and only a paused one can be resumed. "
+            f"Search {search.id} is {search.status}, and only a paused one can be resumed. "
             "Start a new one: it will learn from this one's rollouts."
         )
-    searches.reset_retries(connection, search.id)
-    state.search.status, state.search.reason = "running", None
+    searches.reset_retries(state.connection, search.id)
+    search.status, search.reason = "running", None
     state.notify_workers()
-    state.save()
-    return state.search

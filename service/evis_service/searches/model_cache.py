@@ -5,6 +5,7 @@ import threading
 import numpy as np
 from cachetools import LRUCache, cached
 
+from evis.models.searches import Search
 from evis_search import Study
 from evis_service import catalog, pools
 from evis_service.history.cache import Columns, HistoryCache, within
@@ -52,7 +53,7 @@ class ModelCache:
 
     def _fit_again(self, search_id: int) -> Study:
         with self._database.read() as connection:
-            search = views.find(connection, search_id)
+            search = views.find(connection, Search, search_id)
             task = catalog.find_task(connection, search.task)._replace(pool_id=search.pool_id)
             target = catalog.find_context(connection, search.context)
         stored = self.history.current(task)

@@ -1,7 +1,7 @@
 """One transaction's changes to a search or collection, written back in one update."""
 
 import hashlib
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Connection
 
@@ -30,13 +30,21 @@ class NewTrial(NamedTuple):
 
 
 class SearchState:
-    """Make one under the task's lock, change its ``search``, then `save`."""
+    """Enter one under the task's lock and change its ``search``. Leaving saves the changes."""
 
     def __init__(self, connection: Connection, search_id: int) -> None:
         search = searches.get(connection, search_id)
         assert search is not None
         self.connection, self.search, self.now = connection, search, clock.now()
         self._as_stored = vars(search).copy()
+
+    @classmethod
+    def create(cls, connection: Connection, **columns: Any) -> Self:
+        columns |= {"status": "running", "created_at": clock.now()}
+        return cls(connection, rows.add(connection, schema.searches, **columns))
+
+    def __enter__(self) -> Self:
+        return self
 
     def issue(self, trials: list[NewTrial]) -> None:
         if not trials:
@@ -57,7 +65,9 @@ class SearchState:
     def notify_workers(self) -> None:
         notifications.notify(self.connection, notifications.work_topic(self.search.task_id))
 
-    def save(self) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
+        if error:
+            return
         self.search.revision += 1
         changes = {k: v for k, v in vars(self.search).items() if v != self._as_stored[k]}
         rows.change(self.connection, schema.searches, self.search.id, **changes)

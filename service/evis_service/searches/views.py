@@ -13,10 +13,10 @@ from evis_storage import searches
 from evis_storage.searches import SearchRow
 
 
-def find(connection: Connection, key: int, *, collection: bool = False) -> SearchRow:
+def find(connection: Connection, kind: type[Search | Collection], key: int) -> SearchRow:
     row = searches.get(connection, key)
-    if row is None or row.is_collection != collection:
-        raise refusals.unknown("collection" if collection else "search", key)
+    if row is None or row.is_collection != (kind is Collection):
+        raise refusals.unknown(kind.__name__.lower(), key)
     return row
 
 
@@ -37,7 +37,11 @@ def summary(row: SearchRow) -> dict[str, Any]:
     }
 
 
-def search(connection: Connection, row: SearchRow) -> Search:
+def details(connection: Connection, row: SearchRow) -> dict[str, Any]:
+    """The fields of a `Search` or a `Collection`."""
+    if row.is_collection:
+        progress = {"planned": row.trial_count, "done": row.history_rollouts}
+        return vars(row) | progress | {"successes": searches.count_successes(connection, row.id)}
     pool = pools.get(connection, row.pool_id)
     trials = [
         {
@@ -50,11 +54,9 @@ def search(connection: Connection, row: SearchRow) -> Search:
         for trial in searches.trials_of(connection, row.id)
     ]
     confirmed = [t["outcome"] for t in trials if t["purpose"] == "confirmation" and t["outcome"]]
-    counts = {"trials": len(confirmed), "successes": confirmed.count("success")}
-    details = {"confirmation": {"requested": row.confirmations, **counts}, "trials": trials}
-    return Search.model_validate(summary(row) | details)
-
-
-def collection(connection: Connection, row: SearchRow) -> Collection:
-    done, successes = row.history_rollouts, searches.count_successes(connection, row.id)
-    return Collection(**vars(row), planned=row.trial_count, done=done, successes=successes)
+    counts = {
+        "requested": row.confirmations,
+        "trials": len(confirmed),
+        "successes": confirmed.count("success"),
+    }
+    return summary(row) | {"confirmation": counts, "trials": trials}

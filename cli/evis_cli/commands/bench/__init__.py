@@ -33,4 +33,4 @@ def show(result: dict[str, Any], as_json: bool, notes: Mapping[str, str] | None 
         | {"note": (notes or {}).get(name, "")}
         for name, value in result["figures"].items()
     ]
-    click.echo(json.dumps(result) if as_json else table(rows, header=False))
+    click.echo(json.dumps(result) if as_json else table(rows, "note", header=False))

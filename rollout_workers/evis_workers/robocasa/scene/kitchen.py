@@ -20,10 +20,10 @@ from robocasa.utils.dataset_registry_utils import get_task_horizon
 from robocasa.utils.object_utils import point_in_fixture
 from robosuite.controllers import load_composite_controller_config
 
+from evis_workers.errors import SetupError
 from evis_workers.robocasa import simulator
 from evis_workers.robocasa.assets import Assets
 from evis_workers.robocasa.embodiment import CAMERAS, IMAGE_SIZE
-from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Array
 from evis_workers.robocasa.setup import Attributes, Setup
 from evis_workers.robocasa.standins.cache import stand_ins_active

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from robocasa.models.fixtures import Drawer
 from robosuite.utils import transform_utils
 
+from evis_workers.errors import SetupError
 from evis_workers.robocasa.assets import choose_assets
 from evis_workers.robocasa.embodiment import GRIPPER, IMAGE_SIZE, MODE
-from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Array, Frame, Pose
 from evis_workers.robocasa.physics.controllers import (
     CompiledController,

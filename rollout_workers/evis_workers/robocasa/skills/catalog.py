@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from evis_skills import Chain, SkillError, load_chain
 from evis_workers.data import SHIPPED
-from evis_workers.robocasa.errors import SetupError
+from evis_workers.errors import SetupError
 from evis_workers.robocasa.frame import Array
 from evis_workers.robocasa.setup import Stage
 from evis_workers.robocasa.skills.drawer import OpenDrawer

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from evis_skills.episodes import Expert
+from evis_workers.errors import SetupError
 from evis_workers.robocasa.embodiment import ACTION_SIZE, GRIPPER
-from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Array, Pose
 
 if TYPE_CHECKING:

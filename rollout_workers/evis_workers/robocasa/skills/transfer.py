@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evis_workers.robocasa.errors import SetupError
+from evis_workers.errors import SetupError
 from evis_workers.robocasa.frame import Array, Pose
 from evis_workers.robocasa.skills.motion import CLOSED, OPEN, Motion, length, steer
 

@@ -1,12 +1,11 @@
 """Serves the dashboard's files. They hold no data, so they need no token."""
 
 from functools import cache
-from importlib.util import find_spec
+from importlib.metadata import distribution
 from pathlib import Path
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import FileResponse, Response
-from starlette.requests import Request
 
 router = APIRouter(include_in_schema=False)
 
@@ -42,11 +41,7 @@ _HEADERS = {
 
 @cache
 def _files() -> dict[str, Path]:
-    # Found without importing plotly, which is slow.
-    plotly = find_spec("plotly")
-    if plotly is None or plotly.origin is None:
-        raise ModuleNotFoundError("The dashboard needs the plotly package.")
-    bundle = Path(plotly.origin).with_name("package_data") / "plotly.min.js"
+    bundle = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
     files = (*_STATIC.iterdir(), bundle)
     return {file.name: file for file in files if file.suffix in _MEDIA_TYPES}
 

@@ -34,11 +34,7 @@ _MEDIA_TYPES = {
 _A_FILE: dict[int | str, dict[str, Any]] = {
     200: {"content": {t: {} for t in _MEDIA_TYPES.values()}}
 }
-_FORM = {
-    "type": "object",
-    "required": ["file"],
-    "properties": dict.fromkeys(PARTS, BINARY),
-}
+_FORM = {"type": "object", "required": ["file"], "properties": dict.fromkeys(PARTS, BINARY)}
 _UPLOAD = {
     "required": True,
     "content": {
@@ -96,9 +92,8 @@ def list_imports(
     with service.database.read() as connection:
         task_id = catalog.filters(connection, task)["task_id"]
         rows = imports.page(connection, task_id, cursor, limit + 1)
-    return Page[Import](
-        items=list(map(undo.show, rows[:limit])), next=next_cursor([row.id for row in rows], limit)
-    )
+    items = [undo.show(row) for row in rows[:limit]]
+    return Page[Import](items=items, next=next_cursor([row.id for row in rows], limit))
 
 
 @router.get("/imports/{import_id:int}")

@@ -64,9 +64,8 @@ async def report(
     held = await service.reporting(leases.find, service.database, caller, lease_id)
     if reports.needs_model(held) and not service.models.has(held.search_id):
         await service.fitting(service.models.get, held.search_id)
-    receipt = await service.reporting(
-        reports.record, service.database, service.models, held, result
-    )
+    record = partial(reports.record, service.database, service.models)
+    receipt = await service.reporting(record, held, result)
     service.metrics.reports.labels(result.outcome).inc()
     return receipt
 

@@ -22,16 +22,34 @@ from evis_service.answers import serving
 from evis_service.api.routes.parameters import After, Cursor, Limit, RowId, Wait, next_cursor
 from evis_service.api.service import CurrentService, Service
 from evis_service.searches import collections, lifecycle, views
-from evis_storage import notifications, searches
+from evis_service.searches.state import SearchState
+from evis_storage import notifications, searches, tasks
 
 router = APIRouter(prefix="/v1", tags=["searches"])
 
-Watched = TypeVar("Watched", Search, Collection)
+View = TypeVar("View", Search, Collection)
+
+
+def _change(
+    service: Service, kind: type[View], key: int, change: Callable[[SearchState], None]
+) -> View:
+    with service.database.write() as connection:
+        tasks.lock(connection, views.find(connection, kind, key).task_id)
+        with SearchState(connection, key) as state:
+            change(state)
+        view = kind.model_validate(views.details(connection, state.search))
+    if not state.search.is_open:
+        service.models.forget(key)
+    return view
 
 
 async def _once_settled(
-    service: Service, key: int, load: Callable[[], Watched], wait: float, after: int | None
-) -> Watched:
+    service: Service, kind: type[View], key: int, wait: float, after: int | None
+) -> View:
+    def load() -> View:
+        with service.database.snapshot() as connection:
+            return kind.model_validate(views.details(connection, views.find(connection, kind, key)))
+
     if not wait:
         return await service.reading(load)
     deadline = asyncio.get_running_loop().time() + wait
@@ -71,29 +89,19 @@ async def get_search(
     service: CurrentService, search_id: RowId, wait: Wait = 0, after: After = None
 ) -> Search:
     """The search. With `wait`, the reply comes once it has ended or paused."""
-
-    def load() -> Search:
-        with service.database.snapshot() as connection:
-            return views.search(connection, views.find(connection, search_id))
-
-    return await _once_settled(service, search_id, load, wait, after)
+    return await _once_settled(service, Search, search_id, wait, after)
 
 
 @router.post("/searches/{search_id:int}/cancel")
 def cancel_search(service: CurrentService, search_id: RowId) -> Search:
     """Issue no more rollouts. Those being run are still stored and counted."""
-    with service.database.write() as connection:
-        search = lifecycle.cancel(connection, views.find(connection, search_id))
-        service.models.forget(search_id)
-        return views.search(connection, search)
+    return _change(service, Search, search_id, lifecycle.cancel)
 
 
 @router.post("/searches/{search_id:int}/resume")
 def resume_search(service: CurrentService, search_id: RowId) -> Search:
     """Go on with a search that repeated errors paused."""
-    with service.database.write() as connection:
-        search = lifecycle.resume(connection, views.find(connection, search_id))
-        return views.search(connection, search)
+    return _change(service, Search, search_id, lifecycle.resume)
 
 
 @router.get("/searches/{search_id:int}/expectation")
@@ -122,23 +130,14 @@ async def start_collection(service: CurrentService, request: CollectionRequest) 
 async def get_collection(
     service: CurrentService, collection_id: RowId, wait: Wait = 0, after: After = None
 ) -> Collection:
-    def load() -> Collection:
-        with service.database.snapshot() as connection:
-            found = views.find(connection, collection_id, collection=True)
-            return views.collection(connection, found)
-
-    return await _once_settled(service, collection_id, load, wait, after)
+    return await _once_settled(service, Collection, collection_id, wait, after)
 
 
 @router.post("/collections/{collection_id:int}/cancel")
 def cancel_collection(service: CurrentService, collection_id: RowId) -> Collection:
-    with service.database.write() as connection:
-        found = views.find(connection, collection_id, collection=True)
-        return views.collection(connection, lifecycle.cancel(connection, found))
+    return _change(service, Collection, collection_id, lifecycle.cancel)
 
 
 @router.post("/collections/{collection_id:int}/resume")
 def resume_collection(service: CurrentService, collection_id: RowId) -> Collection:
-    with service.database.write() as connection:
-        found = views.find(connection, collection_id, collection=True)
-        return views.collection(connection, lifecycle.resume(connection, found))
+    return _change(service, Collection, collection_id, lifecycle.resume)

@@ -16,7 +16,8 @@ from evis_workers.policies.skill import CameraSkill
 from evis_workers.robocasa.episode import Episode
 from evis_workers.robocasa.runner import RoboCasaRunner
 from evis_workers.robocasa.setup import Stage
-from evis_workers.worker.launch import Options, working
+from evis_workers.worker.launch import working
+from evis_workers.worker.options import Options
 from evis_workers.worker.subprocess import Subprocess
 from evis_workers.worker.task_selection import TaskSelector
 from support.policy_servers import CHUNKS, closed_port, openpi, serving, vla_eval

@@ -3,7 +3,8 @@
 from evis_workers.data import SHIPPED
 from evis_workers.robocasa.runner import RoboCasaRunner
 from evis_workers.robocasa.survey import survey
-from evis_workers.worker.launch import Options, working
+from evis_workers.worker.launch import working
+from evis_workers.worker.options import Options
 from support.robocasa import lease, shipped
 
 

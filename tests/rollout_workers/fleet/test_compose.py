@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -21,7 +20,10 @@ SECRETS = {"POSTGRES_PASSWORD": "p@ss/w#rd", "EVIS_TOKEN": "the-admin-token-of-t
 
 
 def configure(**variables):
-    compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    has_plugin = (
+        subprocess.run("docker compose version", shell=True, capture_output=True).returncode == 0
+    )
+    compose = ["docker", "compose"] if has_plugin else ["docker-compose"]
     return subprocess.run(
         [*compose, "--env-file", os.devnull, "config", "--format", "json"],
         cwd=ROOT,

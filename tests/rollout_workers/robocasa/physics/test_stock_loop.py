@@ -5,7 +5,7 @@ import pytest
 
 from evis_workers.robocasa import simulator
 from evis_workers.robocasa.frame import Pose
-from evis_workers.robocasa.runner import RoboCasaRunner, StockRunner
+from evis_workers.robocasa.runner import RoboCasaRunner
 from support.robocasa import GOOD, KITCHEN, OUT_OF_REACH, lease, shipped
 
 SETUP = shipped("open-drawer").setup
@@ -13,7 +13,7 @@ SETUP = shipped("open-drawer").setup
 
 @pytest.fixture(scope="module")
 def stock():
-    return StockRunner()
+    return RoboCasaRunner(stock=True)
 
 
 @pytest.fixture(scope="module")

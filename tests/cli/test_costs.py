@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from evis import Report, Timings
 from evis_cli.main import main
-from support.kitchens import call, define, register
+from support.kitchens import call, define, register, work
 
 
 def costs(*arguments):
@@ -40,3 +40,12 @@ def test_an_unknown_task_is_named(sqlite_client):
     result = costs("--task", "door")
     assert result.exit_code != 0
     assert "There is no task 'door'" in result.output
+
+
+def test_a_name_that_looks_like_a_number_is_shown_as_it_is(sqlite_client):
+    define(sqlite_client, ["007", "1e3"])
+    for context in ("007", "1e3"):
+        sqlite_client.start_search("drawer", context, qualification=None)
+    work(sqlite_client, lambda lease: "success")
+    lines = costs("--by", "context").output.splitlines()
+    assert [line.split()[0] for line in lines[1:3]] == ["007", "1e3"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evis_workers.robocasa.errors import BadAction
+from evis_workers.errors import BadAction
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.runner import RoboCasaRunner
 from evis_workers.robocasa.skills.catalog import Catalog

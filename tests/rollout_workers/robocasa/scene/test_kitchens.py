@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
+from evis_workers.errors import SetupError
 from evis_workers.robocasa import assets, simulator
-from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.runner import RoboCasaRunner
 from support.robocasa import KITCHEN

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evis_workers.data import SHIPPED
+from evis_workers.errors import SetupError
 from evis_workers.robocasa import assets
-from evis_workers.robocasa.errors import SetupError
 from evis_workers.robocasa.frame import Frame, Pose
 from evis_workers.robocasa.runner import RoboCasaRunner, identity
 from evis_workers.robocasa.setup import Stage
