@@ -39,9 +39,7 @@ def read_history(rollouts: Any, space: Space, target: str, features: Features) -
         labels, contexts = np.unique(columns["context"], return_inverse=True)
         completed = np.asarray(columns.get("stages_completed", np.full(len(points), -1)), float)
     except (TypeError, ValueError):
-        raise SearchError(
-            "Each rollout needs a context, and stages_completed is a count."
-        ) from None
+        raise SearchError("A rollout needs a context; stages_completed is a count.") from None
     names = list(dict.fromkeys([*map(str, labels), target]))
     table = feature_table(features, names, target)
     columns = space.scaled(points), contexts, outcomes, np.nan_to_num(completed, nan=-1)

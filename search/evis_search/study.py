@@ -48,6 +48,7 @@ class Study:
         context: The one to search. It may have rollouts in history.
         features: Each context's numbers by name, for finding similar contexts.
         stages: The task's stages, or how many there are.
+        method: Its name, or a function that fits a `Prior`.
     """
 
     def __init__(

@@ -70,9 +70,8 @@ class AuthMiddleware:
         if refusal is None and int(headers.get(b"content-length", 0)) > limit:
             refusal = problem(413, f"The body is over the limit of {limit // limits.MEBIBYTE} MiB.")
         # A body sent in chunks states no length, so the middleware counts it as it comes.
-        await (refusal or RequestBodyLimitMiddleware(self._app, limit))(
-            scope, receive, send_and_log
-        )
+        respond = refusal or RequestBodyLimitMiddleware(self._app, limit)
+        await respond(scope, receive, send_and_log)
 
     async def _check_access(self, scope: Scope, call: str, header: bytes) -> Response | None:
         if _PUBLIC.fullmatch(call):

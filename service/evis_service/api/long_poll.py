@@ -63,7 +63,7 @@ class LongPolls:
                 self._leave(topic, kind, waiter)
 
     def note(self, topic: str) -> bool:
-        """Record, from any thread, that something was notified. True if `wake` must follow."""
+        """Count a notification, from any thread. True if `wake` must follow."""
         self.notified = next(self._notifications)
         return topic == EVERYTHING or topic in self._queues
 

@@ -77,8 +77,10 @@ def search(
         return
     for problem, results in report.tables.items():
         click.echo(f"{problem}\n{table(results.rows())}\n")
-    show({"figures": report.figures}, as_json)
-    click.echo("\n".join(report.notes))
+    if report.figures:
+        show({"figures": report.figures}, as_json)
+    for note in report.notes:
+        click.echo(note)
 
 
 def _problems(

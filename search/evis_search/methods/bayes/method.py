@@ -33,9 +33,8 @@ class BayesPrior(Prior):
         last = evidence.judged[-1] if evidence.judged else None
         current = last.candidate if last and last.candidate in qualifiable else None
         if last and current is not None and last.outcome == Outcome.SUCCESS:
-            return _proposal(
-                evidence, current, _masses(posterior, evidence, [current])[0], "qualifying"
-            )
+            masses = _masses(posterior, evidence, [current])
+            return _proposal(evidence, current, masses[0], "qualifying")
 
         ties = np.random.default_rng(evidence.plan.seed % 2**64).random(evidence.size) - 0.5
         posterior = posterior.jittered(_TIE_BREAK * ties)

@@ -45,40 +45,33 @@ class StageSplit:
 
 @dataclass(frozen=True, eq=False)
 class TaskPosterior:
-    """Factorisations that count equally. In each, the task's rate is the product of its stages'."""
+    """An even mixture of ``products``, each of which multiplies the rates of its stages."""
 
-    factorisations: list[list[Posterior]]
+    products: list[list[Posterior]]
 
     def expected(self) -> Floats:
-        return _mean([[stage.expected() for stage in factors] for factors in self.factorisations])
+        return _mean([[stage.expected() for stage in each] for each in self.products])
 
     def score(self) -> Floats:
-        return _mean([[stage.score() for stage in factors] for factors in self.factorisations])
+        return _mean([[stage.score() for stage in each] for each in self.products])
 
     def masses(self, candidates: list[int]) -> Floats:
         """(candidates, bins) the posterior of each one's whole-task success rate."""
         return _mean(
-            [[stage.masses(candidates) for stage in factors] for factors in self.factorisations],
-            product,
+            [[stage.masses(candidates) for stage in each] for each in self.products], product
         )
 
     def from_history(self) -> "TaskPosterior":
-        return TaskPosterior(
-            [[stage.from_history() for stage in factors] for factors in self.factorisations]
-        )
+        return TaskPosterior([[stage.from_history() for stage in each] for each in self.products])
 
     def jittered(self, jitter: Floats) -> "TaskPosterior":
-        return TaskPosterior(
-            [[stage.jittered(jitter) for stage in factors] for factors in self.factorisations]
-        )
+        return TaskPosterior([[stage.jittered(jitter) for stage in each] for each in self.products])
 
 
 def _mean(
-    factorisations: list[list[Floats]], times: Callable[[Floats, Floats], Floats] = np.multiply
+    products: list[list[Floats]], times: Callable[[Floats, Floats], Floats] = np.multiply
 ) -> Floats:
-    return np.asarray(
-        sum(reduce(times, factors) for factors in factorisations) / len(factorisations)
-    )
+    return np.asarray(sum(reduce(times, stages) for stages in products) / len(products))
 
 
 class TaskModel:
@@ -98,22 +91,20 @@ class TaskModel:
             ]
             for split in self._splits
         ]
-        self.before = TaskPosterior(
-            [[mixture.before for mixture in factors] for factors in self._mixtures]
-        )
+        self.before = TaskPosterior([[stage.before for stage in each] for each in self._mixtures])
 
     def after(
         self, tried: list[int], candidates: Ints, outcomes: Ints, completed: Ints
     ) -> TaskPosterior:
         """Given those of the search's rollouts that ran at the ``tried`` candidates."""
         ran_at = candidates[:, None] == tried
-        factorisations = []
+        products = []
         for split, mixtures in zip(self._splits, self._mixtures, strict=True):
             results = split.results(outcomes, completed) @ ran_at
             stages = zip(mixtures, results, strict=True)
-            factorisations.append([mixture.after(tried, own) for mixture, own in stages])
-        return TaskPosterior(factorisations)
+            products.append([mixture.after(tried, own) for mixture, own in stages])
+        return TaskPosterior(products)
 
     def likeliest_component(self, posterior: TaskPosterior) -> str:
         """The name of the component that best explains the task as a whole."""
-        return self._mixtures[-1][0].names[int(posterior.factorisations[-1][0].weights.argmax())]
+        return self._mixtures[-1][0].names[int(posterior.products[-1][0].weights.argmax())]
