@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
+import robocasa
 import yaml
 from PIL import Image
 from platformdirs import user_cache_path
@@ -19,7 +20,6 @@ from robocasa.models.fixtures import Fixture
 from robocasa.models.objects.kitchen_objects import OBJ_CATEGORIES
 from robocasa.models.scenes.scene_builder import FIXTURES
 
-import robocasa
 from evis_workers.robocasa.assets import package_assets
 from evis_workers.robocasa.standins.layouts import APPLIANCES, BLOCK, block_xml, stand_in_layout
 from evis_workers.robocasa.standins.objects import colour_of, object_xml
