@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Engine
 
 from evis.models.tasks import Context, ContextSpec, Dimension, Task, TaskSpec
 from evis_service import pools, refusals
@@ -59,8 +59,8 @@ def space_of(task: TaskRow) -> list[Dimension]:
     return [Dimension(**axis) for axis in task.space]
 
 
-def show_task(connection: Connection, task: TaskRow) -> Task:
-    pool = pools.get(connection, task.pool_id)
+def show_task(engine: Engine, task: TaskRow) -> Task:
+    pool = pools.get(engine, task.pool_id)
     return Task.model_construct(
         name=task.name,
         policy=task.policy,

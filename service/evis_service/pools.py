@@ -30,12 +30,8 @@ def store(connection: Connection, pool: Pool) -> int:
     return int(rows.add(connection, schema.pools, **columns))
 
 
-def get(connection: Connection, pool_id: int) -> Pool:
-    return _load(connection.engine, pool_id)
-
-
 @lru_cache(maxsize=128)
-def _load(engine: Engine, pool_id: int) -> Pool:
+def get(engine: Engine, pool_id: int) -> Pool:
     # On a connection of its own, so that nothing is kept which a rollback could undo.
     with engine.connect() as connection:
         row = connection.execute(select(schema.pools).filter_by(id=pool_id)).one()

@@ -68,13 +68,12 @@ class Family:
             return draw_history(points, contexts, _chances(stages, points, contexts), rng)
 
         past = record(known, np.repeat(np.arange(self.contexts), self.rollouts))
+        named = numbered(features)
         for target in range(self.contexts, count):
             own = record(truth, np.full(self.own, target))
             history = {name: np.concatenate([past[name], own[name]]) for name in past}
             chances = _chances(truth, pool, np.full(len(pool), target))
-            yield Case(
-                draw, f"{draw}.{target}", target, space, history, numbered(features), chances
-            )
+            yield Case(draw, f"{draw}.{target}", target, space, history, named, chances)
 
 
 class _Regions:

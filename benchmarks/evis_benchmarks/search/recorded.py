@@ -75,13 +75,12 @@ class RecordedWorld:
         if self.spoiling == "misleading":
             by_rank = np.argsort(recording.chances[..., SUCCEEDED].mean(axis=0), kind="stable")
             poses = by_rank[::-1][np.argsort(by_rank)][poses]
-        history["configuration"], features = recording.poses[poses], numbered(recording.features)
+        history["configuration"] = recording.poses[poses]
+        features = numbered(recording.features)
         for target in np.sort(unseen).tolist():
             name, pool = recording.contexts[target], recording.recorded[target]
-            space, chances = (
-                Space(recording.space, recording.poses[pool]),
-                recording.chances[target, pool],
-            )
+            space = Space(recording.space, recording.poses[pool])
+            chances = recording.chances[target, pool]
             yield Case(draw, name, target, space, history, features, chances)
 
 

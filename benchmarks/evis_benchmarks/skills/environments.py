@@ -19,5 +19,6 @@ def environment(name: str) -> "Environment":
     from evis_benchmarks.skills.kitchen import Kitchen
     from evis_benchmarks.skills.multifetch import MultiFetch
 
-    kinds: tuple[type[Fetch | Kitchen], ...] = (Fetch, MultiFetch, Kitchen)
-    return kinds[NAMES.index(name)]()
+    kinds: dict[str, type[Fetch | Kitchen]]
+    kinds = {"fetch": Fetch, "multifetch": MultiFetch, "kitchen": Kitchen}
+    return kinds[name]()

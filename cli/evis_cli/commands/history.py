@@ -149,7 +149,8 @@ def list_(task: str | None, as_json: bool) -> None:
     with evis.Client() as client:
         found = list(client.imports(task))
     if as_json:
-        click.echo("".join(f"{each.model_dump_json()}\n" for each in found), nl=False)
+        for each in found:
+            click.echo(each.model_dump_json())
         return
     rows = [
         {"ID": each.id, "WHEN (UTC)": f"{each.created_at:%Y-%m-%d %H:%M}"}
@@ -185,7 +186,7 @@ def undo(import_id: int) -> None:
     help="Also write a table of the contexts' attributes and features.",
 )
 def export(
-    file: Path, task: str, context: list[str], contexts_file: Path | None, **how: Any
+    file: Path, task: str, context: tuple[str, ...], contexts_file: Path | None, **how: Any
 ) -> None:
     """Write a task's rollouts to FILE, which `evis import` reads back whole.
 

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from evis import limits
 from evis.models.tokens import Role
 from evis_service import tokens
-from evis_service.api.errors import outage, problem
+from evis_service.api.errors import as_refusal, problem
 from evis_service.api.service import Service
 from evis_storage.database import OUTAGES
 
@@ -84,7 +84,7 @@ class AuthMiddleware:
             try:
                 caller = await self._service.reading(tokens.look_up, self._service.database, token)
             except OUTAGES as error:
-                return problem(503, str(outage(error)))
+                return problem(503, str(as_refusal(error)))
         if caller is None:
             cause = "The token is not valid" if header else "No token was sent"
             remedy = "Set EVIS_TOKEN, or send Authorization: Bearer TOKEN."

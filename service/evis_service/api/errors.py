@@ -23,8 +23,10 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(body, status, headers, media_type="application/json")
 
 
-def outage(error: Exception) -> Refused:
-    """Log the cause, which callers are not told."""
+def as_refusal(error: Exception) -> Refused:
+    """A refusal as it is, or a 503 for an outage, whose cause only the log is told."""
+    if isinstance(error, Refused):
+        return error
     cause = str(getattr(error, "orig", error)).partition("\n")[0]
     log.error(cause, extra={"action": "database-unavailable"})
     return Refused("The database is down, full or busy. Try again; the log has the cause.", 503)
@@ -34,7 +36,7 @@ async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
     if not isinstance(error, RequestValidationError):
-        refusal = error if isinstance(error, Refused) else outage(error)
+        refusal = as_refusal(error)
         return problem(refusal.status, str(refusal))
     if isinstance(error.body, bytes):
         return problem(422, "Send the body as JSON, with Content-Type: application/json.")

@@ -68,7 +68,7 @@ def stream_progress(start: Callable[[OnProgress], Awaitable[ImportReport]]) -> A
         try:
             return ImportProgress(step="done", report=await start(on_progress))
         except (Refused, *OUTAGES) as error:
-            refusal = error if isinstance(error, Refused) else errors.outage(error)
+            refusal = errors.as_refusal(error)
             return ImportProgress(step="refused", status=refusal.status, detail=str(refusal))
 
     work = asyncio.create_task(ending())

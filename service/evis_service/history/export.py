@@ -32,7 +32,7 @@ def export_rollouts(
     """Scratch files go beside ``file``, so that no more than a page is ever in memory."""
     with database.snapshot() as connection:
         record = catalog.find_task(connection, name)
-        task = catalog.show_task(connection, record)
+        task = catalog.show_task(database.engine, record)
         ids = list(catalog.context_ids(connection, contexts).values()) if contexts else None
         pages = tables.pages(
             connection, record.id, tables.CORE + (() if bare else tables.REST), ids

@@ -99,7 +99,7 @@ def release(database: Database, caller: Caller, lease_id: str) -> None:
 def _show(
     connection: Connection, lease_id: str, trial: Assignment, seconds: float, until: datetime
 ) -> Lease:
-    pool = pools.get(connection, trial.pool_id)
+    pool = pools.get(connection.engine, trial.pool_id)
     assets = {} if trial.assets is None else {"assets": trial.assets}
     return Lease(
         **trial._asdict() | {"attributes": trial.attributes | assets},

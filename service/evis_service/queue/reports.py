@@ -101,7 +101,7 @@ def _store(
     except ValueError as error:
         raise refusals.invalid(f"The report {error}.") from None
     verdict = {"outcome": report.outcome, "stages_completed": completed}
-    point = pools.get(connection, trial.pool_id).candidates[trial.candidate]
+    point = pools.get(connection.engine, trial.pool_id).candidates[trial.candidate]
     rollout_id: int = rows.add(
         connection,
         schema.rollouts,

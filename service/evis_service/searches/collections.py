@@ -1,7 +1,5 @@
 """Record history: run a space-filling set of poses in one context."""
 
-import numpy as np
-
 from evis.models.searches import Collection, CollectionRequest
 from evis_service import catalog, pools
 from evis_service.searches import views
@@ -14,7 +12,7 @@ def start(database: Database, request: CollectionRequest) -> Collection:
     with database.write() as connection:
         task = catalog.locked_task(connection, request.task)
         context = catalog.find_context(connection, request.context)
-        whole = pools.get(connection, task.pool_id)
+        whole = pools.get(connection.engine, task.pool_id)
         poses = request.poses if whole.generated else whole.farthest_first(request.poses)
         pool = pools.Pool(whole.dimensions, poses, whole.generated)
         earlier_here = rollouts.count_in_context(connection, task.id, context.id)
@@ -28,8 +26,8 @@ def start(database: Database, request: CollectionRequest) -> Collection:
             budget=len(pool.candidates),
             first_trial_seed=first_trial_seed("collect", request.seed, context.name, earlier_here),
         ) as state:
-            order = np.repeat(range(len(pool.candidates)), request.repeats).tolist()
-            state.issue([NewTrial(n, k, "history", "space-filling") for n, k in enumerate(order)])
+            numbers, repeats = range(len(pool.candidates) * request.repeats), request.repeats
+            state.issue([NewTrial(n, n // repeats, "history", "space-filling") for n in numbers])
         return Collection.model_validate(views.details(connection, state.search))
 
 

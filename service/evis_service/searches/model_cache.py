@@ -43,8 +43,8 @@ class ModelCache:
 
     def fit(self, method: str, task: TaskRow, target: ContextRow, past: Columns) -> Study:
         ids = np.unique(past["context"]).tolist() if target.features else []
+        pool = pools.get(self._database.engine, task.pool_id)
         with self._database.read() as connection:
-            pool = pools.get(connection, task.pool_id)
             features = {row.id: row.features for row in contexts.among(connection, "id", ids)}
         features[target.id] = target.features
         return Study(

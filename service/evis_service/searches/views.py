@@ -42,7 +42,7 @@ def details(connection: Connection, row: SearchRow) -> dict[str, Any]:
     if row.is_collection:
         progress = {"planned": row.trial_count, "done": row.history_rollouts}
         return vars(row) | progress | {"successes": searches.count_successes(connection, row.id)}
-    pool = pools.get(connection, row.pool_id)
+    pool = pools.get(connection.engine, row.pool_id)
     trials = [
         {
             **trial,

@@ -121,7 +121,7 @@ def _pooled(kernel: Kernel, rollouts: Rollouts, points: Floats) -> Surface:
     """History that grows by a few searches reuses the surface of its prefix."""
     prefix = prefix_length(len(rollouts))
     if _QUICK_TO_FIT < prefix < len(rollouts):
-        recent = Counts.of(rollouts.select(slice(prefix, None)), _RECENT_SITES + 1)
+        recent = Counts.of(rollouts.select(slice(prefix, None)), _SITES)
         if len(recent.sites) <= _RECENT_SITES:
             counts = Counts.of(rollouts.select(slice(prefix)), _SITES)
             surface = fit_surface(kernel, counts.sites, counts.by_site(counts.weight), points)

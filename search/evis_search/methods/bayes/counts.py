@@ -48,13 +48,8 @@ class Counts:
         results = np.array([np.bincount(cell_of, row) for row in rollouts.results], dtype=float)
         context, site = np.divmod(cells, len(sites))
         repeats = np.maximum(results.sum(axis=0) - 1, 0)
-        return cls(
-            sites,
-            context,
-            site,
-            results,
-            1 / (1 + repeats * _intraclass_correlation(site, results)),
-        )
+        weight = 1 / (1 + repeats * _intraclass_correlation(site, results))
+        return cls(sites, context, site, results, weight)
 
     def by_site(self, weight: Floats) -> Floats:
         """(2, S) weighted passes and failures."""

@@ -16,21 +16,22 @@ router = APIRouter(prefix="/v1", tags=["tasks and contexts"])
 def put_task(service: CurrentService, name: Name, spec: TaskSpec) -> Task:
     """Create or update a task. Once it has rollouts, only ranges and candidates can change."""
     with service.database.write() as connection:
-        catalog.put_task(connection, name, spec)
-    return get_task(service, name)
+        task = catalog.put_task(connection, name, spec)
+    return catalog.show_task(service.database.engine, task)
 
 
 @router.get("/tasks/{name}")
 def get_task(service: CurrentService, name: Name) -> Task:
     with service.database.read() as connection:
-        return catalog.show_task(connection, catalog.find_task(connection, name))
+        task = catalog.find_task(connection, name)
+    return catalog.show_task(service.database.engine, task)
 
 
 @router.get("/tasks")
 def list_tasks(service: CurrentService, cursor: Cursor = 0, limit: Limit = 100) -> Page[Task]:
     with service.database.read() as connection:
         rows = tasks.page(connection, cursor, limit + 1)
-        items = [catalog.show_task(connection, row) for row in rows[:limit]]
+    items = [catalog.show_task(service.database.engine, row) for row in rows[:limit]]
     return Page[Task](items=items, next=next_cursor([row.id for row in rows], limit))
 
 

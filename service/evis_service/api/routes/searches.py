@@ -107,10 +107,13 @@ def resume_search(service: CurrentService, search_id: RowId) -> Search:
 @router.get("/searches/{search_id:int}/expectation")
 async def get_expectation(service: CurrentService, search_id: RowId) -> Expectation:
     """What history alone expected of each candidate."""
-    study = await service.fitting(service.models.get, search_id)
-    expected = None if study.prior.expected is None else study.prior.expected.tolist()
-    candidates = await service.fitting(study.space.configurations)
-    return Expectation(candidates=candidates, expected_success=expected)
+
+    def load() -> Expectation:
+        study = service.models.get(search_id)
+        expected = None if study.prior.expected is None else study.prior.expected.tolist()
+        return Expectation(candidates=study.space.configurations(), expected_success=expected)
+
+    return await service.fitting(load)
 
 
 @router.get("/tasks/{task}/contexts/{context}/initiation")
