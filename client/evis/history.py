@@ -43,9 +43,15 @@ class HistoryCalls:
 
         ``poses`` is a table to join to the file, and ``contexts`` one that describes contexts.
         """
-        name = Path(file).name.encode(errors="replace").decode()
+        path_parts = (
+            Path(file).name,
+            Path(file).parent.resolve().as_posix()[-limits.TEXT_LENGTH :],
+        )
+        name, folder = (part.encode(errors="replace").decode() for part in path_parts)
         try:
-            asked = ImportOptions(**{"name": name, **options, "task": task, "progress": True})
+            asked = ImportOptions(
+                **{"name": name, "folder": folder, **options, "task": task, "progress": True}
+            )
         except ValidationError as error:
             raise EvisError(describe(error.errors())) from error
         given = {"file": file, "poses": poses, "contexts": contexts}

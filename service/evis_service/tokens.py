@@ -93,15 +93,26 @@ def admin_token() -> str:
     if token := os.environ.get("EVIS_TOKEN", "").strip():
         return token
     file = credentials.token_file()
-    if not file.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        # The draft is private from the start, and of two first starts only one can link it.
-        with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft:
-            draft.write(_new_token())
-            draft.flush()
-            os.fsync(draft.fileno())
-            with suppress(FileExistsError):
-                file.hardlink_to(Path(draft.name))
-    if not (token := file.read_text().strip()):
+    try:
+        if not file.exists():
+            _save_new_token(file)
+        token = file.read_text().strip()
+    except OSError as error:
+        raise EvisError(
+            f"The admin token could not be saved in, or read from, {file} ({error.strerror}). "
+            "Set EVIS_TOKEN to a secret of your own, or XDG_CONFIG_HOME to a writable folder."
+        ) from error
+    if not token:
         raise EvisError(f"{file} is empty. Delete it to get a new token, or set EVIS_TOKEN.")
     return token
+
+
+def _save_new_token(file: Path) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # The draft is private from the start, and of two first starts only one can link it.
+    with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft:
+        draft.write(_new_token())
+        draft.flush()
+        os.fsync(draft.fileno())
+        with suppress(FileExistsError):
+            file.hardlink_to(Path(draft.name))

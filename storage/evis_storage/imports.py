@@ -1,6 +1,6 @@
 """Imports, and the deletion of their rollouts."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -42,12 +42,11 @@ class Hidden(NamedTuple):
     marks: dict[str, Any]
 
 
-class Fingerprinted(NamedTuple):
+class Origin(NamedTuple):
     id: int
     name: str
     digest: str
     marks: dict[str, Any]
-    fingerprints: bytes
 
 
 _SHOWN = imports.c.hidden_until.is_(None)
@@ -77,16 +76,15 @@ def last(connection: Connection, task_id: int) -> int | None:
     return connection.execute(query).scalar()
 
 
-def with_fingerprints(connection: Connection, task_id: int) -> Iterator[Fingerprinted]:
-    """The task's imports, newest first, with no more than one in memory."""
-    ids = (
-        select(imports.c.id)
-        .where(imports.c.task_id == task_id, _SHOWN)
-        .order_by(imports.c.id.desc())
-    )
-    query = select_as(Fingerprinted, imports)
-    for import_id in connection.scalars(ids).all():
-        yield from fetch(connection, Fingerprinted, query.where(imports.c.id == import_id))
+def origins(connection: Connection, task_id: int) -> list[Origin]:
+    """The files that the task's imports came from, oldest first."""
+    query = select_as(Origin, imports).where(imports.c.task_id == task_id, _SHOWN)
+    return fetch(connection, Origin, query.order_by(imports.c.id))
+
+
+def fingerprints(connection: Connection, import_id: int) -> bytes | None:
+    packed: bytes | None = connection.scalar(select(imports.c.fingerprints).filter_by(id=import_id))
+    return packed
 
 
 def sums(connection: Connection, import_id: int) -> list[History]:
@@ -155,10 +153,12 @@ def rollouts_page(
     connection: Connection,
     task_id: int,
     names: Sequence[str],
-    context_ids: Sequence[int] | None,
-    with_void: bool,
     after: int,
     limit: int,
+    *,
+    context_ids: Sequence[int] | None = None,
+    import_id: int | None = None,
+    with_void: bool = True,
 ) -> Sequence[Sequence[Any]]:
     """The id and the named columns, with JSON and times (in UTC) as text to parse in bulk."""
     moment: ColumnElement[Any] = rollouts.c.created_at
@@ -176,6 +176,8 @@ def rollouts_page(
     query = query.where(rollouts.c.task_id == task_id, rollouts.c.id > after, VISIBLE)
     if not with_void:
         query = query.where(rollouts.c.void_id.is_(None))
+    if import_id is not None:
+        query = query.where(rollouts.c.import_id == import_id)
     if context_ids is not None:
         query = query.where(rollouts.c.context_id.in_(context_ids))
     return connection.execute(query.order_by(rollouts.c.id).limit(limit)).all()

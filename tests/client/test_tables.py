@@ -3,17 +3,19 @@
 import gzip
 import io
 import json
-import random
 import subprocess
 import sys
 
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evis import tables
-from evis.tables import TableError, delimited, formulas
+from evis import limits
+from evis.tables import formulas
+from evis.tables.files import read_table
+from evis.tables.table import TableError
 from support.history import HEADER, LOG, ROLLOUTS, converted, rollouts_in, saved
 
 RECORDS = [
@@ -26,6 +28,19 @@ def parquet(table):
     buffer = io.BytesIO()
     table.write_parquet(buffer)
     return buffer.getvalue()
+
+
+def workbook(**sheets):
+    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows, 2):
+                sheet.write_row(number, 1, row)
+    return buffer.getvalue()
+
+
+CELLS = [["Drawer trials"], [], list(RECORDS[0]), *(list(record.values()) for record in RECORDS)]
+COLUMNS = {name: [record[name] for record in RECORDS] for name in RECORDS[0]}
 
 
 def lines(records):
@@ -65,6 +80,20 @@ SAME = {
         {"context": c, "configuration": dict(zip(("x", "y", "yaw"), p, strict=True)), "outcome": o}
         for c, p, o in ROLLOUTS
     ),
+    "json under any key": json.dumps({"status": "failed", "successes": 2, "episodes": RECORDS}),
+    "json under nested keys": json.dumps({"cameras": [{"x": 1}], "eval": {"log": RECORDS}}),
+    "json with steps": json.dumps({"runs": [r | {"steps": [{"t": 0}]} for r in RECORDS]}),
+    "json by name": json.dumps({"runs": {f"run-{i}": r for i, r in enumerate(RECORDS)}}),
+    "json by column": json.dumps(COLUMNS),
+    "json by scene": json.dumps(
+        [
+            {"context": name, "runs": [{k: r[k] for k in list(r)[1:]} for r in runs]}
+            for name, runs in (("a", RECORDS[:2]), ("b", RECORDS[2:]))
+        ]
+    ),
+    "gzip": gzip.compress(("Title\n" + LOG).encode()),
+    "gzip of json lines": gzip.compress(lines(RECORDS).encode()),
+    "workbook": workbook(empty=[], trials=CELLS),
     "parquet": parquet(pl.DataFrame(RECORDS)),
     "parquet of float32": parquet(pl.DataFrame(RECORDS).cast({pl.Float64: pl.Float32})),
 }
@@ -83,11 +112,15 @@ REFUSED = [
     ("".join(sorted(LOG.splitlines(keepends=True))), "row 1 holds data, but the header is below"),
     (LOG.encode("utf-16"), "not UTF-8"),
     (LOG.replace("b", "é").encode("cp1252"), "not UTF-8"),
-    (gzip.compress(LOG.encode()), "gzip"),
+    (gzip.compress(LOG.encode())[:-9], "cannot be read: Compressed file ended"),
+    (b"PK\x03\x04" + b"\0" * 40, "not a readable workbook"),
+    (workbook(may=CELLS, june=CELLS), "'may', 'june'.*--part"),
+    (workbook(may=[*CELLS, ["c", "far", 0, 0, 1]]), "row 9, column 'x': 'far'"),
+    (json.dumps({"train": RECORDS, "test": RECORDS}), "'train', 'test'.*--part"),
     (b"PAR1\x15" + b"\0" * 40, "not a readable Parquet"),
     (LOG.replace("yaw", "x"), "two columns are named 'x'"),
     ("Title\n\n" + LOG.replace("0.6", "n/a"), "row 6, column 'y': 'n/a' is not a number"),
-    (LOG.replace("0.6", "nan"), "row 4, column 'y': 'nan' is not a finite"),
+    (LOG.replace("0.6", "nan"), "row 4, column 'y': 'nan' is not a number"),
     (LOG.replace("0.6", "1e13"), "row 4, column 'y': '1e13' is beyond"),
     (LOG.replace("0.6", "0,6"), "row 4 has 6 values"),
     (LOG.replace("0.6,0.5", "0,6,0,5"), "row 4 has 7 values"),
@@ -114,29 +147,29 @@ def test_refusal_names_the_cause(tmp_path, content, cause):
 def test_a_parquet_file_of_too_many_rows_is_refused_by_its_footer(tmp_path):
     many = parquet(pl.select(x=pl.repeat(True, 2_000_001)))
     with pytest.raises(TableError, match="more than 2,000,000 rows"):
-        tables.read_table(saved(tmp_path, many))
+        read_table(saved(tmp_path, many))
 
 
-def test_cutting_into_blocks_and_packing_change_no_cell(tmp_path, monkeypatch):
-    draw = random.Random(0)
-    runs = [["7", "-0", "007"], ["0.5", "1e-7"], ["1.50", "NaN"], [None], ['a\n"b",'], ["1"]]
-    columns = {
-        name: [draw.choice(run) for run in draw.choices(runs, k=8) for _ in range(12)]
-        for name in "bcd"
-    }
-    written = pl.DataFrame({"a": [str(index) for index in range(96)], **columns})
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 70)
-    for compact in (False, True):
-        table = tables.read_table(saved(tmp_path, written.write_csv()), compact=compact)
-        assert table.drop(tables.ROW).cast(pl.String).equals(written)
-        assert table[tables.ROW].to_list() == list(range(2, 98))
+@pytest.mark.parametrize(
+    "content",
+    [workbook(may=CELLS[:4], june=CELLS), json.dumps({"may": RECORDS[:1], "june": RECORDS})],
+    ids=["sheet", "key"],
+)
+def test_a_part_is_chosen_by_name(tmp_path, content):
+    assert rollouts_in(converted(tmp_path, content, part="june")[0]) == ROLLOUTS
+
+
+def test_gzip_is_unpacked_no_further_than_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "IMPORT_BYTES", 1000)
+    with pytest.raises(TableError, match="more than 1,000 bytes"):
+        read_table(saved(tmp_path, gzip.compress(LOG.encode() * 100)))
 
 
 def test_long_seeds_and_short_arrays_survive_json(tmp_path):
     records = [{"seed": 2**63 - 1, "pose": [1.5, 2]}, {"seed": 3.0, "pose": [0, 1]}]
-    table = tables.read_table(saved(tmp_path, lines(records)))
-    assert tables.integers(table, "seed").to_list() == [2**63 - 1, 3]
-    assert tables.numbers(table, "pose.0").to_list() == [1.5, 0]
+    table = read_table(saved(tmp_path, lines(records)))
+    assert table.integers("seed").to_list() == [2**63 - 1, 3]
+    assert table.numbers("pose.0").to_list() == [1.5, 0]
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)

@@ -1,10 +1,11 @@
 """A task and small files for tests of import and export."""
 
-import json
+import tempfile
+from pathlib import Path
 
 from evis import TaskSpec
 from evis.models.imports import ImportOptions
-from evis_service.history.imports.conversion import Job, as_stored, convert
+from evis_service.history.imports.isolation import Job, read
 
 SPACE = [
     {"name": "x", "low": -0.7, "high": 0.7, "unit": "m"},
@@ -25,25 +26,23 @@ ROLLOUTS = [
 
 def saved(folder, content, name="log.csv"):
     file = folder / name
+    file.parent.mkdir(exist_ok=True)
     file.write_bytes(content if isinstance(content, bytes) else content.encode())
     return file
 
 
 def converted(folder, content, task=DRAWER, poses=None, contexts=None, **options):
     """The table of rollouts and the findings, with no service."""
-    job = Job(
-        options=ImportOptions(task="drawer", **options),
-        task=task,
-        file=saved(folder, content),
-        poses=poses and saved(folder, poses, "poses.csv"),
-        contexts=contexts and saved(folder, contexts, "contexts.csv"),
-    )
-    return convert(job)
+    folder = Path(tempfile.mkdtemp(dir=folder))
+    for name, given in {"file": content, "poses": poses, "contexts": contexts}.items():
+        if given is not None:
+            saved(folder, given, name)
+    return read(Job(options=ImportOptions(task="drawer", **options), task=task), folder)
 
 
 def rollouts_in(table):
-    rows = as_stored(table).select("context", "coordinates", "outcome").rows()
-    return [(context, json.loads(point), outcome) for context, point, outcome in rows]
+    rows = table.select("context", "coordinates", "outcome").rows()
+    return [(context, list(point.values()), outcome) for context, point, outcome in rows]
 
 
 def stored(client, task="drawer"):

@@ -32,7 +32,9 @@ def _many(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
 @click.option("--policy", help="If the task is missing, create it from the file for this policy.")
 @click.option("--propose", is_flag=True, help="Print a task file made from FILE; store nothing.")
 @_many("--map", "FIELD=COLUMN", "Where a dimension, outcome, seed, seconds... is.")
-@click.option("--context", metavar="NAME", help="A constant, or such as 'kitchen-{layout}'.")
+@click.option(
+    "--context", metavar="NAME", help="A constant, or such as 'kitchen-{layout}' or '{folder}'."
+)
 @click.option("--contexts", type=_FILE, help="A table of contexts' features and attributes.")
 @click.option("--poses", type=_FILE, help="A table of poses to join, by episode or seed.")
 @_many("--on", "COLUMN[=THERE]", "The key of --poses, if it is named otherwise.")
@@ -48,10 +50,16 @@ def _many(name: str, metavar: str, help: str) -> Callable[[Command], Command]:
     "where it is, and the heading of a robot that faces it.",
 )
 @click.option("--origin", metavar="X,Y,YAW", help="Turn world poses into those of this frame.")
-@click.option("--again", is_flag=True, help="These are new runs, even if they look imported.")
+@click.option("--part", metavar="SHEET|KEY", help="Where the rows are in a workbook or in JSON.")
+@click.option(
+    "--overlap",
+    type=click.Choice(["repeat", "new"]),
+    help="What rows are if they may be stored already, and no time, run id or seed can tell.",
+)
+@click.option("--again", is_flag=True, help="Store every row, even those that are stored already.")
 @click.option("--json", "as_json", is_flag=True, help="Print each report as a line of JSON.")
 def import_(files: tuple[Path, ...], propose: bool, as_json: bool, **options: Any) -> None:
-    """Import history from CSV, TSV, JSON Lines or Parquet.
+    """Import history from CSV, TSV, JSON, Parquet or a workbook, with or without gzip.
 
     Columns named after the task's dimensions, plus `context` and `success` or `outcome`, need no
     options. Each file is stored whole or not at all, and what is already stored is not added.
@@ -59,16 +67,26 @@ def import_(files: tuple[Path, ...], propose: bool, as_json: bool, **options: An
     if propose and len(files) > 1:
         raise click.UsageError("--propose takes one file.")
     options["dry_run"] |= propose
+    has_namesakes = len({file.name for file in files}) < len({file.resolve() for file in files})
+    template = options["context"] or ""
+    if has_namesakes and "{file}" in template and "{folder}" not in template:
+        raise click.UsageError(
+            "Files of one name in several folders would all get one context from {file}. If each "
+            "folder is a context, use --context '{folder}'. If not, give the context's name."
+        )
     with evis.Client() as client:
         for file in files:
             with _progress_bar() as on_progress:
-                report = client.import_file(file, on_progress=on_progress, **options)
+                named = {"name": click.format_filename(file.as_posix())} if has_namesakes else {}
+                report = client.import_file(file, on_progress=on_progress, **named, **options)
             if as_json:
                 click.echo(report.model_dump_json())
             elif not propose:
                 click.echo("\n".join(_describe(report)))
             elif report.new_task:
                 click.echo(_task_file(report.task, report.new_task), nl=False)
+                if left_out := report.columns.get("left out"):
+                    click.echo(f"Left out {left_out}.", err=True)
             else:
                 raise click.ClickException(f"Task {report.task!r} exists: nothing to propose.")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from evis.models.base import Name, Number, Reply, Request, Text
+from evis.models.base import Name, Reply, Request, Text
 from evis.models.tasks import TaskSpec
 
 ExportFormat = Literal["csv", "tsv", "jsonl", "parquet"]
@@ -46,14 +46,19 @@ class ImportOptions(Request):
 
     task: Name
     name: Text = Field("upload", description="What to call the import, such as the file's name.")
+    folder: Text = Field("", description="Where the file lies, to tell it from its namesakes.")
+    part: Text | None = Field(None, description="The sheet, or the JSON key, that holds the rows.")
     dry_run: bool = Field(False, description="Check and report, but store nothing.")
-    again: bool = Field(False, description="These are new runs, even if they look imported.")
+    again: bool = Field(False, description="Store every row, even those that are stored already.")
+    overlap: Literal["repeat", "new"] | None = Field(
+        None, description="What rows are if they may be stored already, and nothing can tell."
+    )
     policy: Text | None = Field(None, description="Create a missing task, for this policy.")
     map: Pairs = _list("FIELD=COLUMN: where a dimension or a field is. No COLUMN turns it off.")
     context: Text | None = Field(None, description="A name, in which {COLUMN} is filled in.")
     where: Pairs = _list("COLUMN=VALUE: read only these rows.")
     means: Pairs = _list("WORD=success, failure, infeasible or skip.")
-    success_at: Number | None = Field(None, description="The outcome is a score; this is a pass.")
+    success_at: float | None = Field(None, description="The outcome is a score; this is a pass.")
     stage: list[Text] = _list("For each stage in order, the column that says if it was completed.")
     unit: Pairs = _list("DIMENSION=UNIT: the file's unit, such as deg or cm.")
     on: list[Text] = _list("COLUMN or COLUMN=ITS_NAME_THERE: the key of the table of poses.")

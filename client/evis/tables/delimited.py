@@ -1,162 +1,112 @@
 """CSV and TSV: find the separator and the header, then let polars read the rest."""
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
 from evis import limits
 from evis.tables import formulas
-from evis.tables.packing import Pack, stack
-from evis.tables.shape import ROW, TableError, check_size, shown
+from evis.tables.table import ROW, Table, TableError, check_size, shown
 
-_SEPARATORS = ",;\t|"
-_HEAD_LINES = 60
-_BLOCK_BYTES = 8 * limits.MEBIBYTE
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.BODY_BYTES))
 
 
-class _Header(NamedTuple):
-    separator: str
-    names: list[str]
-    row: int
-    end: int  # In bytes, a byte-order mark included.
+def read_delimited(content: bytes) -> Table:
+    if b"\n" not in content:
+        content = content.replace(b"\r", b"\n")
+    head = list(islice(_lines(content), 60))
+    separator = max(",;\t|", key=lambda separator: _regularity(head, separator))
+    names, row, lines = _header(head, separator)
+    check_size(content.count(b"\n") - lines - 1, len(names))
+
+    # A header of numbers, with a spare column that catches a row that is too long.
+    numbers = [str(index) for index in range(len(names) + 1)]
+    body = memoryview(content)[len("".join(head[:lines]).encode()) :]
+    try:
+        text = f"{separator.join(numbers)}\n".encode() + body
+        frame = pl.read_csv(text, separator=separator, infer_schema=False)
+    except pl.exceptions.PolarsError as error:
+        _check_rows(content, separator, names, row)
+        odd = (f"row {n}" for n, line in enumerate(_lines(content), 1) if line.count('"') % 2)
+        advice = "put the value in quotes and double the mark"
+        place = next(odd, "a row")
+        raise TableError(f"{place} has a quotation mark inside a value: {advice}") from error
+    if f'{separator} "'.encode() in content:
+        frame = frame.select(pl.all().str.replace(r'^ +"([^"]*)" *$', "${1}"))
+    frame = _without_fillers(frame.with_row_index(ROW, row + 1), names)
+    if frame[numbers[-1]].str.strip_chars().ne("").any() or frame[numbers[-2]].has_nulls():
+        _check_rows(content, separator, names, row)
+    if b"'" in content:
+        frame = frame.with_columns(formulas.unescape(pl.col(pl.String)))
+        names = pl.select(formulas.unescape(pl.lit(pl.Series(names)))).to_series().to_list()
+    kept = (frame[number].alias(name) for number, name in zip(numbers, names, strict=False) if name)
+    return Table(pl.DataFrame([frame[ROW], *kept]))
 
 
-def read_delimited(file: Path, pack: Pack) -> pl.DataFrame:
-    header = _find_header(file)
-    width = len(header.names)
-    names = pl.DataFrame({"name": header.names}).select(formulas.unescape(pl.col("name")))["name"]
-    kept = {str(index): name for index, name in enumerate(names) if name}
-    parts, rows, doubtful = [], 0, False
-    for block in _blocks(file, header):
-        try:
-            table = _parse(block, header).with_row_index(ROW, header.row + rows + 1)
-        except pl.exceptions.PolarsError as error:
-            _check_rows(file, header)
-            place = _stray_quote(block, header.row + rows + 1)
-            raise TableError(
-                f"{place} has a quotation mark inside a value: "
-                "put the value in quotes and double the mark"
-            ) from error
-        rows += table.height
-        check_size(rows, width)
-        table = _without_fillers(table, header)
-        too_long = table[str(width)].str.strip_chars().ne("").any()
-        doubtful = doubtful or too_long or table[str(width - 1)].has_nulls()
-        parts.append(pl.DataFrame([table[ROW], *(pack(table[i].alias(kept[i])) for i in kept)]))
-    if doubtful:
-        _check_rows(file, header)
-    return stack(parts)
+def _lines(content: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
 
 
-def _blocks(file: Path, header: _Header) -> Iterator[bytes]:
-    """The text below the header, cut between rows. There is always one block, if only empty."""
-    with file.open("rb") as stream:
-        if stream.read(header.end).endswith(b"\r"):
-            yield stream.read().replace(b"\r", b"\n")
-            return
-        while True:
-            lines = [stream.read(_BLOCK_BYTES) + stream.readline()]
-            quotes = lines[0].count(b'"')
-            while quotes % 2 and (line := stream.readline()):
-                lines.append(line)
-                quotes += line.count(b'"')
-            yield b"".join(lines)
-            if not stream.peek(1):
-                return
+def _regularity(head: list[str], separator: str) -> tuple[int, bool, int]:
+    """How many rows it cuts to one width. Decimal commas cut the header to another."""
+    rows = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
+    return count, separator == "\t", width
 
 
-def _parse(block: bytes, header: _Header) -> pl.DataFrame:
-    """Columns named by their number, with a spare one that catches a row that is too long."""
-    width = len(header.names)
-    check_size(block.count(b"\n") - 1, width)
-    # Our own first line also keeps polars from taking the text for a compressed stream.
-    numbers = header.separator.join(map(str, range(width + 1))).encode()
-    table = pl.read_csv(numbers + b"\n" + block, separator=header.separator, infer_schema=False)
-    if f'{header.separator} "'.encode() in block:
-        table = table.select(pl.all().str.replace(r'^ +"([^"]*)" *$', "${1}"))
-    return table.select(formulas.unescape(pl.all())) if b"'" in block else table
-
-
-def _rows(lines: Iterator[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _find_header(file: Path) -> _Header:
-    with file.open(encoding="utf-8", newline="") as stream:
-        raw = list(islice(stream, _HEAD_LINES))
-    lines = [raw[0].removeprefix("\ufeff"), *raw[1:]]
-
-    def regularity(separator: str) -> tuple[int, bool, int]:
-        """How many rows it cuts to one width. Decimal commas cut the header to another."""
-        widths = Counter(len(row) for row in _rows(iter(lines), separator) if len(row) > 1)
-        width, count = max(widths.items(), key=lambda pair: pair[::-1], default=(0, 0))
-        return count, separator == "\t", width
-
-    separator = max(_SEPARATORS, key=regularity)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    head = [([cell.strip() for cell in row], reader.line_num) for row in reader]
+def _header(head: list[str], separator: str) -> tuple[list[str], int, int]:
+    """The columns' names, their row, and how many lines have been read by its end."""
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    rows = [([cell.strip() for cell in row], n, reader.line_num) for n, row in enumerate(reader, 1)]
     # A title, a row of group names and a row of data all hold fewer words than the header.
-    index = max(range(len(head)), key=lambda index: _words(head[index][0]))
-    names, last_line = head[index]
-    if names:
-        names[0] = names[0].removeprefix("# ")  # As numpy.savetxt writes a header.
+    names, row, lines = max(rows, key=lambda row: _words(row[0]))
     if not _words(names):
         raise TableError("no header: the first row must name the columns")
-    check_size(0, len(names))
-    for number, (row, _) in enumerate(head[:index], 1):
-        if len(row) == len(names) > 2 and all(row) and _words(row) < len(row):
-            raise TableError(
-                f"row {number} holds data, but the header is below it, in row {index + 1}"
-            )
+    names[0] = names[0].removeprefix("# ")  # As numpy.savetxt writes a header.
+    for cells, above, _ in rows[: row - 1]:
+        if len(cells) == len(names) > 2 and all(cells) and _words(cells) < len(cells):
+            raise TableError(f"row {above} holds data, but the header is below it, in row {row}")
     for name, count in Counter(filter(None, names)).items():
         if count > 1 or name == ROW:
-            raise TableError(f"row {index + 1}: two columns are named {shown(name)}: rename one")
-    return _Header(separator, names, index + 1, len("".join(raw[:last_line]).encode()))
+            raise TableError(f"row {row}: two columns are named {shown(name)}: rename one")
+    return names, row, lines
 
 
 def _words(row: list[str]) -> int:
     return sum(1 for cell in row if cell and not _NUMBER.fullmatch(cell))
 
 
-def _without_fillers(table: pl.DataFrame, header: _Header) -> pl.DataFrame:
+def _without_fillers(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     """Drop empty rows, a closing code fence, and the headers of files that were joined."""
-    first = pl.col("0").str.strip_chars().str.strip_prefix("\ufeff").fill_null("")
-    suspects = table.filter(first.is_in(["", "```", header.names[0]]))
-    cells = [first, *(pl.col(name).str.strip_chars().fill_null("") for name in table.columns[2:])]
+    cells = [
+        pl.col(name).str.strip_chars(" \t\r\ufeff").fill_null("") for name in frame.columns[1:]
+    ]
+    suspects = frame.filter(cells[0].is_in(["", "```", names[0]]))
     empty = pl.all_horizontal(cell.is_in(["", "```"]) for cell in cells)
-    again = pl.all_horizontal(cell == name for cell, name in zip(cells, header.names, strict=False))
+    again = pl.all_horizontal(cell == name for cell, name in zip(cells, names, strict=False))
     fillers = suspects.filter(empty | again)[ROW]
-    return table.filter(~pl.col(ROW).is_in(fillers.implode())) if len(fillers) else table
+    return frame.filter(~pl.col(ROW).is_in(fillers.implode())) if len(fillers) else frame
 
 
-def _stray_quote(block: bytes, first_row: int) -> str:
-    lines = enumerate(block.splitlines(), first_row)
-    return next((f"row {number}" for number, line in lines if line.count(b'"') % 2), "a row")
-
-
-def _check_rows(file: Path, header: _Header) -> None:
+def _check_rows(content: bytes, separator: str, names: list[str], header: int) -> None:
     """Name the first row that does not fit the header, which polars does not."""
-    width, number = len(header.names), 0
-    least = max(index for index, name in enumerate(header.names, 1) if name)
-    with file.open(encoding="utf-8-sig", newline="") as stream:
-        try:
-            for number, row in enumerate(_rows(stream, header.separator), 1):
-                if number <= header.row or least <= len(row) <= width:
-                    continue
-                misfit = len(row) < least or len(row) > width + 1 or "".join(row[width:]).strip()
-                if misfit and "".join(row).strip(" \t`"):
-                    raise TableError(
-                        f"row {number} has {len(row)} values, but the header in row {header.row} "
-                        f"has {width}: look for a missing or extra {header.separator!r} or quote"
-                    )
-        except csv.Error as error:
-            raise TableError(f"row {number + 1}: {error}") from error
+    width, number = len(names), 0
+    least = max(index for index, name in enumerate(names, 1) if name)
+    rows = csv.reader(_lines(content), delimiter=separator, skipinitialspace=True)
+    try:
+        for number, row in islice(enumerate(rows, 1), header, None):
+            misfit = not least <= len(row) <= width + 1 or "".join(row[width:]).strip()
+            if misfit and "".join(row).strip(" \t`"):
+                raise TableError(
+                    f"row {number} has {len(row)} values, but the header in row {header} "
+                    f"has {width}: look for a missing or extra {separator!r} or quote"
+                )
+    except csv.Error as error:
+        raise TableError(f"row {number + 1}: {error}") from error

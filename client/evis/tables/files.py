@@ -1,79 +1,101 @@
 """Tell a file's format from its content, and read it."""
 
 import codecs
+import gzip
 import math
 import re
+import zlib
+from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
 
 from evis import limits
 from evis.tables.delimited import read_delimited
-from evis.tables.packing import Pack, as_text, packed
-from evis.tables.parquet import read_parquet
-from evis.tables.records import read_records
-from evis.tables.shape import ROW, TableError, column_names, shown
+from evis.tables.nested import read_json, read_parquet
+from evis.tables.table import ROW, Table, TableError, plain, shown
 
-_PACKED = {
-    b"\x1f\x8b": "compressed with gzip: unpack it first",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd: unpack it first",
-    b"\xfd7zXZ": "compressed with xz: unpack it first",
-    b"BZh9": "compressed with bzip2: unpack it first",
-    b"PK\x03\x04": "a workbook or a zip archive: save the sheet as CSV, or unpack it",
-    b"\xd0\xcf\x11\xe0": "a workbook: save the sheet as CSV",
-}
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OTHERWISE_COMPRESSED = (b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9")
 _JSON = re.compile(rb'\s*(\{|\[\s*[\[{\]])|.*\n\s*\{\s*"[^"\n]*"\s*:')
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
-def read_table(file: Path | str, *, compact: bool = False) -> pl.DataFrame:
-    """A CSV, TSV, JSON, JSON Lines or Parquet file as columns of text.
+def read_table(file: Path | str, part: str | None = None, wanted: Collection[str] = ()) -> Table:
+    """Read CSV, TSV, JSON, JSON Lines, Parquet or a workbook, with or without gzip.
 
-    The column `ROW` holds each row's number in the file, counted as a spreadsheet would. With
-    ``compact``, columns take less memory, and each needs a cast to text before its cells are read.
-
-    Raises:
-        TableError: with the cause and, where there is one, the row.
+    Args:
+        part: The workbook's sheet, or the key in a JSON document, that holds the rows.
+        wanted: Names of columns. Without ``part``, the list in a document that has one is read.
     """
-    file = Path(file)
     try:
-        if file.stat().st_size > limits.IMPORT_BYTES:
-            raise TableError(f"larger than {limits.IMPORT_BYTES:,} bytes: split the file")
-        table = _read(file, packed if compact else as_text)
-    except OSError as error:
-        raise TableError(error.strerror or str(error)) from error
+        table = _read(_content(Path(file)), part, wanted)
     except UnicodeDecodeError as error:
         raise TableError("the file is not UTF-8 text: save it as UTF-8") from error
     _refuse_summary_row(table)
     return table
 
 
-def _read(file: Path, pack: Pack) -> pl.DataFrame:
-    with file.open("rb") as stream:
-        start = stream.read(4096).removeprefix(codecs.BOM_UTF8)
-    for magic, advice in _PACKED.items():
-        if start.startswith(magic):
-            raise TableError(f"the file is {advice}")
-    if not start.strip():
+def _content(file: Path) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            source = gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
+            content = source.read(limits.IMPORT_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise TableError(f"cannot be read: {error}") from error
+    if len(content) > limits.IMPORT_BYTES:
+        raise TableError(f"more than {limits.IMPORT_BYTES:,} bytes: split the file")
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def _read(content: bytes, part: str | None, wanted: Collection[str]) -> Table:
+    if not content or content.isspace():
         raise TableError("the file is empty")
-    if start.startswith(b"PAR1") and not start[4:5].isalnum():
-        return read_parquet(file, pack)
-    return (read_records if _JSON.match(start) else read_delimited)(file, pack)
+    if content.startswith(_OTHERWISE_COMPRESSED):
+        raise TableError("the file is compressed, and not with gzip: unpack it first")
+    if content.startswith(_WORKBOOK):
+        return read_delimited(_sheet_as_text(content, part))
+    if _JSON.match(content[:4096]):
+        return read_json(content, part, wanted)
+    if part:
+        raise TableError("--part is for a workbook or a JSON document, and this is neither")
+    is_parquet = content.startswith(b"PAR1") and not content[4:5].isalnum()
+    return read_parquet(content) if is_parquet else read_delimited(content)
 
 
-def _refuse_summary_row(table: pl.DataFrame) -> None:
+def _sheet_as_text(content: bytes, part: str | None) -> bytes:
+    """As tab-separated text, so that titles and empty rows are treated as they are there."""
+    import fastexcel
+
+    try:
+        sheets = pl.read_excel(
+            content,
+            sheet_id=0,
+            has_header=False,
+            infer_schema_length=0,
+            drop_empty_rows=False,
+            raise_if_empty=False,
+            read_options={"skip_rows": 0},
+        )
+    except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
+        raise TableError("not a readable workbook: if it is a zip archive, unpack it") from error
+    filled = [name for name, sheet in sheets.items() if sheet.height]
+    chosen = [name for name in filled if not part or plain(name) == plain(part)]
+    if len(chosen) != 1:
+        raise TableError(f"the sheets with rows are {filled}: choose one with --part SHEET")
+    return sheets[chosen[0]].write_csv(include_header=False, separator="\t").encode()
+
+
+def _refuse_summary_row(table: Table) -> None:
     """A row of totals under a table of counts would otherwise read as one more pose."""
-    if table.height < 3:
-        return
-    last = {name: str(table[name][-1]).strip() for name in column_names(table)}
-    label = next(filter(_SUMMARY.fullmatch, last.values()), None)
-    for name in last if label else ():
-        text = as_text(table[name]).str.strip_chars().str.replace(",", ".", literal=True)
+    last = table.frame.row(-1) if table.frame.height > 2 else ()
+    label = next(filter(_SUMMARY.fullmatch, (str(cell).strip() for cell in last)), "")
+    for name in table.columns if label else ():
+        text = table.cells(name).str.strip_chars().str.replace(",", ".", literal=True)
         values = text.cast(pl.Float64, strict=False)
         total, above = values[-1], values[:-1].drop_nulls()
         if total and above.n_unique() > 1:
             summaries = (float(above.sum()), float(above.sum()) / len(above))
             if any(math.isclose(total, summary, rel_tol=1e-3) for summary in summaries):
-                raise TableError(
-                    f"row {table[ROW][-1]} ({shown(label)}) sums up the rows above it: delete it"
-                )
+                row = table.frame[ROW][-1]
+                raise TableError(f"row {row} ({shown(label)}) sums up the rows above it: delete it")

@@ -1,7 +1,5 @@
 """Recorded rollouts, counted by context and pose, for replay and for benchmarks."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,17 +8,21 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from evis import Dimension, EvisError, Task, limits, read_task, tables
+from evis import Dimension, EvisError, Task, limits, read_task
+from evis.logs.columns import FIELDS
+from evis.logs.contexts import read_descriptions
+from evis.logs.reading import open_log, read_rollouts
+from evis.models.imports import ImportOptions
+from evis.tables.files import read_table
+from evis.tables.table import Table, TableError, within
 from evis_workers.data import SHIPPED
 
 # The last axis of `Recording.counts`. Entry FAILED + j is a failure after j completed stages.
 SUCCEEDED, INFEASIBLE, FAILED_SOMEWHERE, FAILED = range(4)
 
 _MAIN_FILES = ("rollouts", "outcomes")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet")
-_COUNT_COLUMNS = {"successes": SUCCEEDED, "failures": FAILED_SOMEWHERE, "infeasible": INFEASIBLE}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".parquet", ".xlsx")
 _MOSTLY_INFEASIBLE = 0.75
-_NAME_OUTCOME = "name the outcome column"
 _MAX_CELLS = 5_000_000
 
 
@@ -102,19 +104,20 @@ def read_recording(path: Path | str, columns: Columns | None = None) -> Recordin
         others = [file for file in _tables_in(path) if file.stem.lower() != "contexts"]
         files = _tables_in(path, *_MAIN_FILES)[:1] or others
     task = read_task(folder / "task.yaml") if (folder / "task.yaml").exists() else None
-    names = list(columns.dimensions or (axis.name for axis in (task.space if task else ())))
     parts = []
     for file in files:
-        with _naming(file):
-            table = tables.read_table(file)
-            names = names or _unexplained_columns(table, columns)
-            parts.append(_runs(table, file.stem, columns, names, task))
-    if not sum(part["runs"].sum() for part in parts):
+        with within(file):
+            parts.append(_runs(file, columns, task))
+    if not sum(map(len, parts)):
         raise EvisError(f"{path} holds no rollouts.")
-    runs = pl.concat(parts)
+    names = parts[0]["coordinates"].struct.fields
+    if any(sorted(part["coordinates"].struct.fields) != sorted(names) for part in parts):
+        raise EvisError(f"The tables in {path} do not all have the dimensions {names}.")
+    axes = [pl.col("coordinates").struct[name].alias(str(i)) for i, name in enumerate(names)]
+    runs = pl.concat(part.select("context", "ending", *axes) for part in parts)
 
     contexts = runs["context"].unique(maintain_order=True).to_list()
-    poses = runs.select(r"^axis\d+$").unique(maintain_order=True)
+    poses = runs.drop("context", "ending").unique(maintain_order=True)
     if len(contexts) * len(poses) > _MAX_CELLS:
         raise EvisError(
             f"{path} has {len(poses):,} poses in {len(contexts):,} contexts. A replay needs the "
@@ -125,7 +128,7 @@ def read_recording(path: Path | str, columns: Columns | None = None) -> Recordin
     ending = runs["ending"].to_numpy()
     stages = len(task.stages) if task else max(1, int(ending.max()) - FAILED + 1)
     counts = np.zeros((len(contexts), len(poses), FAILED + stages), dtype=np.int64)
-    np.add.at(counts, (rows, runs["pose"].to_numpy(), ending), runs["runs"].to_numpy())
+    np.add.at(counts, (rows, runs["pose"].to_numpy(), ending), 1)
     points = poses.to_numpy()
     name = task.name if task else path.resolve().stem
     space = _space(names, points, task)
@@ -137,62 +140,37 @@ def _tables_in(folder: Path, *stems: str) -> list[Path]:
     return [file for file in files if not stems or file.stem.lower() in stems]
 
 
-@contextmanager
-def _naming(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except (tables.TableError, OSError) as error:
-        raise tables.TableError(f"{file}: {error}") from error
+def _runs(file: Path, columns: Columns, task: Task | None) -> pl.DataFrame:
+    """Each rollout's `context`, `coordinates` and `ending`."""
+    fields = ("context", "outcome", "stages_completed")
+    mapped = {f: getattr(columns, f) for f in fields if getattr(columns, f) != f}
+    log = open_log(file, ImportOptions(task="recording", map=mapped))
+    if columns.dimensions or not task:
+        mapped |= {name: name for name in columns.dimensions or _unexplained(log, mapped)}
+    template = None if "context" in mapped or log.find("context") else "{file}"
+    options = ImportOptions(task="recording", name=file.name, map=mapped, context=template)
+    rollouts, findings = read_rollouts(log, options, None if columns.dimensions else task)
+    completed = pl.col("stages_completed") if "stages_completed" in findings.columns else None
+    failed = pl.coalesce(pl.lit(FAILED) + completed, FAILED_SOMEWHERE)
+    outcome = pl.col("outcome")
+    ending = pl.when(outcome == "failure").then(failed).when(outcome == "success").then(SUCCEEDED)
+    return rollouts.cast({"context": pl.String}).with_columns(
+        ending=ending.otherwise(INFEASIBLE).cast(pl.Int64)
+    )
 
 
-def _unexplained_columns(table: pl.DataFrame, columns: Columns) -> list[str]:
-    tables.require_column(table, columns.outcome, "successes", advice=_NAME_OUTCOME)
-    roles = (columns.context, columns.outcome, columns.stages_completed, *_COUNT_COLUMNS)
-    explained = {tables.find_column(table, role) for role in roles}
-    names = [name for name in tables.column_names(table) if name not in explained]
-    wordy = len(table) and any(not table[name].str.contains(r"\d").any() for name in names)
-    if wordy or not 1 <= len(names) <= limits.DIMENSIONS or tables.find_column(table, "seed", "id"):
-        raise tables.TableError(
+def _unexplained(log: Table, mapped: dict[str, str]) -> list[str]:
+    log.require(mapped.get("outcome", "outcome"), *FIELDS["outcome"], "successes")
+    known = [*mapped.values(), *(name for names in FIELDS.values() for name in names)]
+    explained = {log.find(name) for name in known}
+    names = [name for name in log.columns if name not in explained]
+    is_wordy = any(not log.cells(name).str.contains(r"\d").any() for name in names)
+    if is_wordy or not 1 <= len(names) <= limits.DIMENSIONS or log.find("seed", "id"):
+        raise TableError(
             f"cannot tell which of the columns {names} are the pose: name the dimensions, "
             "or put the task's task.yaml beside the table"
         )
     return names
-
-
-def _runs(
-    table: pl.DataFrame, stem: str, columns: Columns, names: list[str], task: Task | None
-) -> pl.DataFrame:
-    """Rows of context, axis0, axis1, ..., ending, and how many runs ended so."""
-    place = pl.DataFrame(
-        tables.numbers(table, tables.require_column(table, name)).alias(f"axis{index}")
-        for index, name in enumerate(names)
-    )
-    context = tables.find_column(table, columns.context)
-    if context is None and columns.context != Columns.context:
-        tables.require_column(table, columns.context)
-    place = place.with_columns(context=tables.texts(table, context) if context else pl.lit(stem))
-    if tables.find_column(table, "successes") and not tables.find_column(table, columns.outcome):
-        tables.require_column(table, "failures")
-        return pl.concat(
-            place.with_columns(ending=pl.lit(ending, pl.Int64), runs=tables.integers(table, column))
-            for name, ending in _COUNT_COLUMNS.items()
-            if (column := tables.find_column(table, name))
-        )
-
-    outcome_column = tables.require_column(table, columns.outcome, advice=_NAME_OUTCOME)
-    outcome = tables.outcomes(table, outcome_column)
-    failed = pl.lit(FAILED_SOMEWHERE)
-    if column := tables.find_column(table, columns.stages_completed):
-        completed = tables.integers(table, column, required=False)
-        stages = len(task.stages) if task else limits.STAGES
-        impossible = (outcome == "failure") & (completed >= stages)
-        tables.refuse(table, column, impossible, f"is too many for a failure in {stages} stage(s)")
-        failed = pl.lit((completed + FAILED).fill_null(FAILED_SOMEWHERE))
-    other = outcome.replace_strict({"success": SUCCEEDED}, default=INFEASIBLE)
-    ending_of_row = pl.when(outcome == "failure").then(failed).otherwise(other).cast(pl.Int64)
-    return place.with_columns(ending=ending_of_row, runs=pl.lit(1, pl.Int64)).filter(
-        outcome != tables.SKIP
-    )
 
 
 def _space(names: list[str], poses: NDArray[np.float64], task: Task | None) -> list[Dimension]:
@@ -205,17 +183,12 @@ def _space(names: list[str], poses: NDArray[np.float64], task: Task | None) -> l
 
 
 def _features(folder: Path, contexts: list[str]) -> tuple[list[str], NDArray[np.float64]]:
+    described = {}
     for file in _tables_in(folder, "contexts")[:1]:
-        with _naming(file):
-            table = tables.read_table(file)
-            key = tables.require_column(table, "context", "name")
-            known = tables.texts(table, key)
-            tables.refuse(table, key, ~known.is_first_distinct(), "is listed twice")
-            not_features = (key, tables.find_column(table, "attributes"))
-            names = [name for name in tables.column_names(table) if name not in not_features]
-            values = np.full((len(table) + 1, len(names)), np.nan)
-            for index, name in enumerate(names):
-                values[:-1, index] = tables.numbers(table, name, required=False).to_numpy()
-            rows = {context: row for row, context in enumerate(known)}
-            return names, values[[rows.get(context, -1) for context in contexts]]
-    return [], np.empty((len(contexts), 0))
+        with within(file):
+            described = {
+                n: spec.features for n, spec in read_descriptions(read_table(file)).items()
+            }
+    names = list(dict.fromkeys(name for features in described.values() for name in features))
+    values = [[described.get(c, {}).get(name, np.nan) for name in names] for c in contexts]
+    return names, np.array(values)

@@ -16,6 +16,7 @@ from evis_service.api.routes import (
     imports,
     operations,
     queue,
+    reference,
     rollouts,
     searches,
     voids,
@@ -34,6 +35,7 @@ _ROUTES = (
     costs,
     operations,
     dashboard,
+    reference,
 )
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "Refused. Nothing changed, and `detail` says why."},
@@ -48,6 +50,9 @@ def create_app(service: Service) -> FastAPI:
         version=version("evis"),
         lifespan=lambda _: background.running(service),
         responses=_PROBLEMS,
+        # Relative, so that the reference page's calls keep a proxy's path prefix.
+        servers=[{"url": "./"}],
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
     )

@@ -18,7 +18,7 @@ from evis_storage.database import OUTAGES
 
 # Each is matched against "METHOD path". What is not listed is refused.
 # The public pages are the same for every installation: their data comes from calls with a token.
-_PUBLIC = re.compile(r"(GET|HEAD) (/healthz|/|/dashboard/.*|/docs|/openapi\.json)")
+_PUBLIC = re.compile(r"(GET|HEAD) (/healthz|/|/dashboard/.*|/docs(/.*)?|/openapi\.json)")
 _PERMITTED: dict[Role, re.Pattern[str]] = {
     "admin": re.compile(r".*", re.DOTALL),
     "read-only": re.compile(r"(GET|HEAD) (?!/v1/tokens).*|POST /v1/sign-ins"),
@@ -73,6 +73,9 @@ class AuthMiddleware:
         refusal = await self._check_access(scope, call, headers.get(b"authorization", b""))
         if refusal is None and len(call) > _LONGEST_PATH:
             refusal = problem(414, f"The path is over the limit of {_LONGEST_PATH} characters.")
+        # Routing decodes it first, so such a name would be taken for part of another route.
+        if refusal is None and b"%2f" in scope["raw_path"].lower():
+            refusal = problem(422, "A name cannot hold '/': write '-' or '.' in its place.")
         if refusal is None and int(headers.get(b"content-length", 0)) > limit:
             refusal = problem(413, f"The body is over the limit of {limit // limits.MEBIBYTE} MiB.")
         # A body sent in chunks states no length, so the middleware counts it as it comes.

@@ -38,6 +38,8 @@ def as_refusal(error: Exception) -> Refused:
 
 async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
+        if error.status_code == 404 and "route" not in request.scope:
+            return problem(404, "EVIS has no such path. A name in it cannot be empty or hold '/'.")
         return problem(error.status_code, error.detail, error.headers)
     if not isinstance(error, RequestValidationError):
         refusal = as_refusal(error)

@@ -123,6 +123,8 @@ def _changed_keys(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 def _check_same_task(task: TaskRow, spec: TaskSpec) -> None:
     old_units = {axis.name: axis.unit for axis in catalog.space_of(task)}
     new_units = {axis.name: axis.unit for axis in spec.space}
+    # Naming the unit of a dimension that had none only says what its numbers always meant.
+    old_units = {name: unit or new_units.get(name, "") for name, unit in old_units.items()}
     comparisons: list[tuple[str, object, object]] = [
         ("policy", task.policy, spec.policy),
         ("stages", task.stages, spec.stages),

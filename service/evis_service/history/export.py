@@ -8,11 +8,12 @@ import polars as pl
 from pydantic_core import from_json
 from sqlalchemy import Connection
 
+from evis.logs import columns as file_format
 from evis.models.imports import ExportFormat
 from evis.models.tasks import Task
 from evis.tables import formulas
 from evis_service import catalog
-from evis_service.history import file_format, tables
+from evis_service.history import pages as stored
 from evis_storage import contexts as stored_contexts
 from evis_storage.database import Database
 
@@ -34,8 +35,10 @@ def export_rollouts(
         record = catalog.find_task(connection, name)
         task = catalog.show_task(database.engine, record)
         ids = list(catalog.context_ids(connection, contexts).values()) if contexts else None
-        columns = tables.CORE + (() if bare else tables.REST)
-        pages = tables.pages(connection, record.id, columns, ids, with_void=False)
+        columns = stored.CORE + (() if bare else stored.REST)
+        pages = stored.pages(
+            connection, record.id, task.space, columns, context_ids=ids, with_void=False
+        )
         core = file_format.bare_columns([axis.name for axis in task.space])
         parts, filled = [], dict.fromkeys(core)
         for index, page in enumerate(_laid_out(connection, task, pages, bare=bare)):
@@ -83,7 +86,7 @@ def _laid_out(
     dimensions = [axis.name for axis in task.space]
     described: set[str] = set()
     for index, page in enumerate(pages):
-        values = tables.values_of(page, dimensions).values()
+        values = page["coordinates"].struct.unnest()
         cells = [page["context"], *values, page["outcome"], page["stages_completed"]]
         columns = dict(zip(file_format.bare_columns(dimensions), cells, strict=True))
         if not bare:

@@ -77,11 +77,11 @@ def test_each_file_may_be_a_context_with_its_own_column_names(tmp_path):
     [
         (ROWS.replace("a,1.5", "a,left"), r"rollouts.csv: row 7, column 'x': 'left'"),
         (ROWS.replace("outcome", "result"), "no column 'outcome'"),
-        (ROWS.replace("failure,1", "failure,99"), "too many for a failure"),
+        (ROWS.replace("failure,1", "failure,99"), "more than the task's 32 stages"),
         ("context,x,seed,outcome\na,1,7,1\n", "name the dimensions"),
         ("context,x,remarks,outcome\na,1,fine,1\n", "name the dimensions"),
-        ("context,x,successes\na,1,7\n", "no column 'failures'"),
-        ("context,x,outcome\na,1,error\n", "no rollouts"),
+        ("context,x,successes\na,1,7\n", "out of how many"),
+        ("context,x,outcome\na,1,error\n", "every row was skipped"),
     ],
 )
 def test_faults_are_named(tmp_path, text, message):

@@ -62,7 +62,7 @@ Contexts = Annotated[list[Name], Query(max_length=1000, description="All when le
 async def import_file(
     service: CurrentService, request: Request, options: Annotated[ImportOptions, Query()]
 ) -> Response:
-    """Import a CSV, TSV, JSON Lines or Parquet file: all of it, or nothing.
+    """Import CSV, TSV, JSON, Parquet or a workbook, with or without gzip: all of it, or nothing.
 
     The body is the file, or a form with `file` and optionally the tables `poses` and `contexts`.
     """

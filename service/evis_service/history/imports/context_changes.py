@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 from sqlalchemy import Connection
 
+from evis.logs.reading import Findings
 from evis.models.tasks import ContextSpec
 from evis_service import refusals
 from evis_service.changes import definitions
-from evis_service.history.imports.conversion import Findings
 from evis_storage import contexts as stored_contexts
 from evis_storage import imports
 

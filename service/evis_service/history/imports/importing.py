@@ -1,13 +1,13 @@
 """Import a file: all of it, or nothing."""
 
+import hashlib
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 from sqlalchemy import Connection
 
+from evis.logs.reading import Findings
 from evis.models.imports import (
-    PARTS,
     ImportOptions,
     ImportProgress,
     ImportReport,
@@ -15,49 +15,35 @@ from evis.models.imports import (
     OnProgress,
 )
 from evis.models.tasks import TaskSpec
-from evis.tables import TableError
+from evis.tables.table import TableError
 from evis_service import catalog, clock, refusals
 from evis_service.changes import definitions
-from evis_service.history.imports import context_changes, duplicates, saving
-from evis_service.history.imports.conversion import Findings, Job
-from evis_service.history.imports.isolation import convert_apart
+from evis_service.history.imports import context_changes, repeats, saving
+from evis_service.history.imports.isolation import Job, read_apart
 from evis_storage import cost_sums, imports, rows, schema, tasks
 from evis_storage.database import Database
 from evis_storage.tasks import TaskRow
 
-
-def import_file(
-    database: Database, folder: Path, options: ImportOptions, on_progress: OnProgress
-) -> ImportReport:
-    """The files in ``folder`` are named as `Job` names them. ``on_progress`` may raise to stop."""
-    try:
-        return _attempt(database, folder, options, on_progress)
-    except TableError as error:
-        raise refusals.invalid(f"{options.name}: {error}. Nothing was stored.") from None
+# What the checks before the lock rely on, or None for a task that does not exist.
+Basis = tuple[object, ...] | None
 
 
 @refusals.again_if_outdated
-def _attempt(
+def import_file(
     database: Database, folder: Path, options: ImportOptions, on_progress: OnProgress
 ) -> ImportReport:
+    """``folder`` holds the files that `PARTS` names. ``on_progress`` may raise to stop."""
     with database.read() as connection:
         task = tasks.named(connection, options.task)
         basis = _basis(connection, task)
-    spec = task and TaskSpec(policy=task.policy, stages=task.stages, space=catalog.space_of(task))
-    files = {part: folder / part for part in PARTS if (folder / part).exists()}
-    job = Job(options=options, task=spec, **files)
-    reading = ImportProgress(step="reading")
-    table, findings = convert_apart(job, folder, lambda: on_progress(reading))
-    _check_task(task, findings, options)
-
+    upload = _read(folder, task, options, on_progress)
+    new, findings = upload.rollouts, upload.findings
     on_progress(ImportProgress(step="comparing"))
     with database.read() as connection:
-        is_new: duplicates.Mask = np.ones(table.height, np.bool_)
-        if task and not options.again:
-            is_new = ~duplicates.known(connection, task.id, table, findings, options)
-        new = table if is_new.all() else table.filter(is_new)
+        if task and new.height and not options.again:
+            new = new.filter(repeats.find_new(connection, task.id, upload))
         changes = context_changes.plan(connection, new, findings)
-    summary = _summarize(table, new, findings, len(changes.new))
+    summary = _summarize(upload.rollouts, new, findings, len(changes.new))
     report = ImportReport(
         **dict(summary),
         id=None,
@@ -70,50 +56,67 @@ def _attempt(
     if options.dry_run or not (new.height or changes.new or changes.extended):
         return report
 
-    if not (findings.is_export or "source" in new):
-        new = new.with_columns(source=pl.lit(options.name, pl.Categorical))
-    if "created_at" not in new:
-        new = new.with_columns(created_at=pl.lit(report.created_at))
-    record = {
-        "name": options.name,
-        "digest": findings.digest,
-        "summary": summary.model_dump(),
-        "fingerprints": duplicates.places_of(table, is_new).tobytes(),
-        "created_at": report.created_at,
-    }
-    marks = duplicates.marks(table, findings, options)
+    marks, keys = upload.marks(), repeats.packed_keys(new)
     with database.write() as connection:
         task = _lock(connection, options.task, findings.task, basis)
-        made = {"new_task": basis is None}
+        unfinished = {"unfinished": {"new_task": basis is None}}
         basis, marks["new_contexts"] = _basis(connection, task), changes.make(connection)
         if not new.height:
             return report
-        report.id = saving.begin(connection, task.id, marks=marks | {"unfinished": made}, **record)
-    with (
-        saving.all_or_nothing(database, report.id),
-        saving.finishing(database, task.id, report.id, new, on_progress) as last,
-    ):
-        _lock(last, options.task, findings.task, basis)
-        rows.change(last, schema.imports, report.id, marks=marks)
+        report.id = import_id = saving.begin(
+            connection,
+            task_id=task.id,
+            name=options.name,
+            digest=upload.digest,
+            summary=summary.model_dump(),
+            marks=marks | unfinished,
+            fingerprints=keys,
+            created_at=report.created_at,
+        )
+
+    def conclude(connection: Connection) -> None:
+        _lock(connection, options.task, findings.task, basis)
+        rows.change(connection, schema.imports, import_id, marks=marks)
+
+    if not (findings.is_export or "source" in new):
+        new = new.with_columns(source=pl.lit(options.name, pl.Categorical))
+    if not findings.is_export:
+        new = new.with_columns(created_at=pl.lit(report.created_at))
+    saving.save(database, task.id, import_id, new, on_progress, conclude)
     return report
 
 
-def _basis(connection: Connection, task: TaskRow | None) -> tuple[object, ...] | None:
-    """What the checks before the lock rely on."""
+def _read(
+    folder: Path, task: TaskRow | None, options: ImportOptions, on_progress: OnProgress
+) -> repeats.Upload:
+    spec = task and TaskSpec(policy=task.policy, stages=task.stages, space=catalog.space_of(task))
+    job, reading = Job(options=options, task=spec), ImportProgress(step="reading")
+    try:
+        rollouts, findings = read_apart(job, folder, lambda: on_progress(reading))
+    except TableError as error:
+        raise refusals.invalid(f"{options.name}: {error}. Nothing was stored.") from None
+    if options.policy not in {None, findings.task.policy}:
+        raise refusals.conflict(
+            f"Task {options.task!r} is for the policy {findings.task.policy!r}, not "
+            f"{options.policy!r}. Another policy is a new task: give it a new name."
+        )
+    if not (task or options.policy or options.dry_run or findings.task_is_exported):
+        space = ", ".join(f"{a.name} {a.low:g} to {a.high:g}" for a in findings.task.space)
+        remedy = f"To create it from this file ({space}), name its policy with --policy."
+        raise refusals.unknown("task", options.task, remedy)
+    with (folder / "file").open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    return repeats.Upload(rollouts, findings, options, digest)
+
+
+def _basis(connection: Connection, task: TaskRow | None) -> Basis:
     if task is None:
         return None
-    return (
-        task.policy,
-        task.stages,
-        task.space,
-        task.history_epoch,
-        imports.last(connection, task.id),
-    )
+    last = imports.last(connection, task.id)
+    return task.policy, task.stages, task.space, task.history_epoch, last
 
 
-def _lock(
-    connection: Connection, name: str, spec: TaskSpec, basis: tuple[object, ...] | None
-) -> TaskRow:
+def _lock(connection: Connection, name: str, spec: TaskSpec, basis: Basis) -> TaskRow:
     if basis is None:
         if tasks.named(connection, name):
             raise refusals.Outdated
@@ -125,18 +128,6 @@ def _lock(
     if _basis(connection, task) != basis:
         raise refusals.Outdated
     return task
-
-
-def _check_task(task: TaskRow | None, findings: Findings, options: ImportOptions) -> None:
-    if options.policy not in {None, findings.task.policy}:
-        raise refusals.conflict(
-            f"Task {options.task!r} is for the policy {findings.task.policy!r}, not "
-            f"{options.policy!r}. Another policy is a new task: give it a new name."
-        )
-    if not (task or options.policy or options.dry_run or findings.task_is_exported):
-        space = ", ".join(f"{a.name} {a.low:g} to {a.high:g}" for a in findings.task.space)
-        remedy = f"To create it from this file ({space}), name its policy with --policy."
-        raise refusals.unknown("task", options.task, remedy)
 
 
 def _summarize(

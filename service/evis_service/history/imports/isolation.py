@@ -1,4 +1,4 @@
-"""Convert files in a process of their own.
+"""Read files in a process of their own.
 
 No header says truly how much memory a Parquet or JSON file unpacks to, so the process is watched
 and ended at a limit. It also keeps the parsing, and any crash in it, out of the service.
@@ -14,10 +14,15 @@ from pathlib import Path
 
 import polars as pl
 import psutil
+from pydantic import BaseModel
 
 from evis.limits import MEBIBYTE
-from evis.tables import TableError
-from evis_service.history.imports.conversion import Findings, Job, convert
+from evis.logs.contexts import read_descriptions
+from evis.logs.reading import Findings, open_log, read_rollouts
+from evis.models.imports import PARTS, ImportOptions
+from evis.models.tasks import TaskSpec
+from evis.tables.files import read_table
+from evis.tables.table import TableError, within
 
 BASE_MEMORY = 640 * MEBIBYTE
 MEMORY_PER_BYTE = 5
@@ -26,12 +31,29 @@ SECONDS = 300
 _JOB, _FINDINGS, _ROLLOUTS, _FAULT = "job.json", "findings.json", "rollouts.arrow", "fault.txt"
 
 
-def convert_apart(
+class Job(BaseModel):
+    options: ImportOptions
+    task: TaskSpec | None
+
+
+def read(job: Job, folder: Path) -> tuple[pl.DataFrame, Findings]:
+    poses, contexts = folder / "poses", folder / "contexts"
+    log = open_log(folder / "file", job.options)
+    rollouts, findings = read_rollouts(
+        log, job.options, job.task, poses if poses.exists() else None
+    )
+    if contexts.exists():
+        with within("the table of contexts"):
+            findings.tabled_contexts = read_descriptions(read_table(contexts))
+    return rollouts, findings
+
+
+def read_apart(
     job: Job, folder: Path, still_wanted: Callable[[], None]
 ) -> tuple[pl.DataFrame, Findings]:
-    """As `convert`, with scratch files in ``folder``. ``still_wanted`` may raise to stop it."""
+    """As `read`, with scratch files in ``folder``. ``still_wanted`` may raise to stop it."""
     (folder / _JOB).write_bytes(job.model_dump_json().encode())
-    size = sum(file.stat().st_size for file in (job.file, job.poses, job.contexts) if file)
+    size = sum(file.stat().st_size for file in folder.iterdir() if file.name in PARTS)
     # -P: nothing is imported from the folder that the service happens to run in.
     command = [sys.executable, "-P", "-m", __name__, str(folder)]
     # Each thread has buffers of its own, and the service needs the other cores.
@@ -68,7 +90,7 @@ def _watch(child: subprocess.Popen[bytes], memory: int, still_wanted: Callable[[
 
 def _main(folder: Path) -> None:
     try:
-        table, findings = convert(Job.model_validate_json((folder / _JOB).read_bytes()))
+        table, findings = read(Job.model_validate_json((folder / _JOB).read_bytes()), folder)
     except TableError as error:
         (folder / _FAULT).write_text(str(error), encoding="utf-8")
     else:

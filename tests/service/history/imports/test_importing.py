@@ -12,10 +12,9 @@ from click.testing import CliRunner
 from evis import ContextSpec, NotFound, Refused, read_task
 from evis.limits import MEBIBYTE
 from evis.models.imports import ImportOptions
-from evis.tables import TableError
+from evis.tables.table import TableError
 from evis_cli.main import main
 from evis_service.history.imports import isolation
-from evis_service.history.imports.conversion import Job
 from support.history import DRAWER, LOG, ROLLOUTS, saved, stored
 
 
@@ -147,13 +146,13 @@ def test_a_table_of_contexts_extends_them_but_never_contradicts(sqlite_client, t
 
 def test_a_small_file_that_unpacks_to_gigabytes_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(isolation, "BASE_MEMORY", 250 * MEBIBYTE)
-    file = tmp_path / "bomb.parquet"
+    file = tmp_path / "file"
     wide = pl.Series([" " + "x" * 20_000], dtype=pl.Categorical).new_from_index(0, 200_000)
     pl.DataFrame({"context": wide}).with_columns(x=0, y=0, yaw=0, success=1).write_parquet(file)
     assert file.stat().st_size < MEBIBYTE
-    job = Job(options=ImportOptions(task="drawer"), task=DRAWER, file=file)
+    job = isolation.Job(options=ImportOptions(task="drawer"), task=DRAWER)
     with pytest.raises(TableError, match="unpacks to more than"):
-        isolation.convert_apart(job, tmp_path, lambda: None)
+        isolation.read_apart(job, tmp_path, lambda: None)
 
 
 @pytest.mark.usefixtures("_in_process")

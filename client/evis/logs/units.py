@@ -3,7 +3,7 @@
 import math
 import re
 
-from evis.tables import TableError
+from evis.tables.table import TableError
 
 _SPELLINGS = {
     "m": "m meter meters metre metres",
@@ -33,6 +33,11 @@ def factor(dimension: str, given: str, wanted: str) -> float:
     source, target = (_SYMBOLS.get(unit.lower(), unit) for unit in (given, wanted))
     if source == target:
         return 1.0
+    if not wanted:
+        raise TableError(
+            f"{dimension} is in {given} here, but the task gives it no unit: add its unit to the "
+            f"task, or add --unit {dimension}= if the task's numbers are in {given} too"
+        )
     for sizes in (_LENGTHS, _ANGLES):
         if source in sizes and target in sizes:
             return sizes[source] / sizes[target]

@@ -8,25 +8,34 @@ import polars as pl
 from pydantic import ValidationError
 
 from evis.errors import describe
+from evis.logs import units
+from evis.logs.columns import FIELDS, PREFIXES
+from evis.logs.contexts import PLACEHOLDER
+from evis.logs.poses import Axis
+from evis.logs.sheet import Sheet
 from evis.models.imports import split_pairs
 from evis.models.tasks import TaskSpec
-from evis.tables import TableError
-from evis_service.history.file_format import FIELDS
-from evis_service.history.imports import units
-from evis_service.history.imports.poses import PREFIXES, Axis
-from evis_service.history.imports.sheet import Sheet
+from evis.tables.table import TableError
 
 _POSE = re.compile(r"((base|robot|start|pose)[_. ])?(x|y|z|yaw|pitch|roll|theta|heading)", re.I)
 
 
 def propose_axes(sheet: Sheet) -> list[Axis]:
     """The dimensions that the user mapped, and the columns that are named as dimensions are."""
-    mapped = {key: sheet.require(name) for key, name in sheet.mapped.items() if key not in FIELDS}
-    free = [column for column in sheet.columns if column not in mapped.values()]
+    mapped = {
+        k: sheet.require(name) for k, name in sheet.mapped.items() if name and k not in FIELDS
+    }
+    used = [*sheet.mapped.values(), *PLACEHOLDER.findall(sheet.options.context or "")]
+    taken = {sheet.find(name) for name in used}
+    free = [column for column in sheet.columns if column not in taken]
     prefixed = {c.removeprefix(p): c for p in PREFIXES for c in free if c.startswith(p)}
     stems = {units.split_unit(column)[0].lower(): column for column in free}
     posed = {stem: column for stem, column in stems.items() if _POSE.fullmatch(stem)}
-    columns = (prefixed or posed) | mapped
+    named = {name: c for name, c in (prefixed or posed).items() if name not in sheet.mapped}
+    wordy = [c for c in named.values() if not sheet.cells(c).str.contains(r"^\W*\d").any()]
+    if wordy:
+        sheet.found["left out"] = f"{', '.join(wordy)}: text, and so no dimension"
+    columns = {name: column for name, column in named.items() if column not in wordy} | mapped
     if not columns:
         raise TableError(
             "no column is named as a dimension is (x, y, yaw...): name each with "
@@ -34,21 +43,16 @@ def propose_axes(sheet: Sheet) -> list[Axis]:
         )
     stated = dict(split_pairs(sheet.options.unit))
     return [
-        Axis(name, stated.get(name) or units.split_unit(columns[name])[1] or "")
+        Axis(name, stated.get(name, units.split_unit(columns[name])[1]) or "")
         for name in sorted(columns, key=lambda name: sheet.columns.index(columns[name]))
     ]
 
 
-def propose_stages(sheet: Sheet, completed: pl.Series | None) -> list[str]:
-    if sheet.options.stage:
-        return [sheet.require(name) for name in sheet.options.stage]
-    most = 0 if completed is None else completed.to_frame().max().item() or 0
-    return [f"stage-{number + 1}" for number in range(min(most, 100))] if most > 1 else ["task"]
-
-
 def propose_task(
-    sheet: Sheet, axes: Sequence[Axis], values: Mapping[str, pl.Series], stages: list[str]
+    sheet: Sheet, axes: Sequence[Axis], values: Mapping[str, pl.Series], count: int
 ) -> TaskSpec:
+    numbered = [f"stage-{number + 1}" for number in range(count)] if count > 1 else ["task"]
+    stages = [sheet.require(name) for name in sheet.options.stage] or numbered
     space = [{"name": axis.name, "unit": axis.unit, **_range(values[axis.name])} for axis in axes]
     policy = sheet.options.policy or sheet.options.task
     try:

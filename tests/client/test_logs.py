@@ -7,7 +7,7 @@ import random
 import pytest
 
 from evis import TaskSpec
-from evis.tables import TableError
+from evis.tables.table import TableError
 from evis_workers.robocasa.frame import Frame, Pose
 from support.history import DRAWER, HEADER, LOG, ROLLOUTS, TWO_STAGES, converted, rollouts_in
 
@@ -33,6 +33,10 @@ def test_the_usual_spellings_of_an_outcome(tmp_path):
     [
         ("outcome", ["success", "error", "running"]),
         ("success,status", ["1,done", "0,crashed", ",pending"]),
+        ("success,trial_status", ["1,COMPLETED", "0,ABANDONED", "0,TrialStatus.RUNNING"]),
+        ("success,Job State", ["1,finished", "0,killed", ",failed"]),
+        ("success,progress", ["1,done", "0,crashed", "0,queued"]),
+        ("success,exception", ["1,", "0,KeyError", "0,OSError"]),
         ("success,error", ["1,", "0,CUDA out of memory", "0,True"]),
         ("success,error", ["1,0", "0,1", "0,1.0"]),
     ],
@@ -41,6 +45,21 @@ def test_errors_and_unfinished_runs_are_skipped_and_reported(tmp_path, header, r
     table, findings = converted(tmp_path, at_one_pose(header, *rows))
     assert table["outcome"].to_list() == ["success"]
     assert [(group.count, group.first_rows) for group in findings.skipped] == [(2, [3, 4])]
+
+
+@pytest.mark.parametrize(
+    ("rows", "means", "expected"),
+    [
+        (["1,COMPLETED", "0,COMPLETED", "0,FAILED"], {}, ["success", "failure"]),
+        (["1,success", "0,failed", "0,timeout", "0,running"], {}, ["success", *["failure"] * 2]),
+        (["1,open", "0,closed"], {}, ["success", "failure"]),
+        (["1,COMPLETED", "0,FAILED"], {"failed": "skip"}, ["success"]),
+        (["1,COMPLETED", "0,FAILED"], {"failed": "failure"}, ["success", "failure"]),
+        (["0,done", "0,OOM"], {"oom": "skip"}, ["failure"]),
+    ],
+)
+def test_a_failed_job_is_told_from_a_failed_skill(tmp_path, rows, means, expected):
+    assert outcomes(tmp_path, at_one_pose("success,run_status", *rows), means=means) == expected
 
 
 def test_a_distance_named_error_and_a_reason_for_failing_skip_nothing(tmp_path):
@@ -189,6 +208,28 @@ def test_a_task_is_proposed_around_the_files_poses(tmp_path):
     assert (findings.task.policy, table["outside"].any()) == ("p-1", False)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"context": "{params_arm}-{params_layout}"}, {"context": "a", "map": {"layout": ""}}],
+)
+def test_text_and_the_context_are_proposed_as_no_dimension(tmp_path, options):
+    content = "value,params_x,params_arm,params_layout,state\n1,0.2,left,3,COMPLETE\n"
+    _, findings = converted(tmp_path, content, None, **options)
+    assert [axis.name for axis in findings.task.space] == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("column", "options"), [("x_cm", {}), ("params_x (m)", {}), ("at_mm", {"map": {"x": "at_mm"}})]
+)
+def test_a_unit_is_never_dropped_for_a_task_that_has_none(tmp_path, column, options):
+    task = TaskSpec(policy="p", space=[{"name": "x", "low": 0, "high": 99}])
+    content = f"context,{column},success\na,50,1\n"
+    with pytest.raises(TableError, match="the task gives it no unit"):
+        converted(tmp_path, content, task, **options)
+    table, _ = converted(tmp_path, content, task, unit={"x": ""}, **options)
+    assert rollouts_in(table) == [("a", [50], "success")]
+
+
 def test_a_dimension_may_be_named_as_a_field_is(tmp_path):
     task = TaskSpec(policy="p", space=[{"name": n, "low": 0, "high": 9} for n in ("seed", "error")])
     table, _ = converted(tmp_path, "context,seed,error,success\na,1.5,1,1\n", task)
@@ -220,6 +261,8 @@ REFUSED = [
     (at_one_pose("outcome", "error"), {}, "every row was skipped"),
     (at_one_pose("outcome,success", "failure,1"), {}, "contradicts"),
     (at_one_pose("success,error", "0,137"), {}, "may be a code or a distance"),
+    (at_one_pose("success,status", "1,COMPLETED", "0,FAILED"), {}, "'FAILED' may be a run that"),
+    (at_one_pose("success,status", "0,done", "0,NODE_FAIL"), {}, "'NODE_FAIL' may be a run that"),
     (at_one_pose("success,count", "1,3"), {}, "--map count="),
     (at_one_pose("success,trials", "1,3"), {}, "--map successes="),
     (at_one_pose("success,task", "1,open", "1,close"), {}, "more than one task"),

@@ -1,4 +1,4 @@
-"""The columns of an export, which an import knows by the same names as the API's JSON."""
+"""The columns that a log may have. An export uses the same names as the API's JSON."""
 
 from collections.abc import Sequence
 
@@ -24,24 +24,36 @@ FIELDS = {
     "infeasible": ("infeasible",),
     "trials": ("trials", "attempts"),
     "count": (),
-    "state": ("state", "status"),
-    "error": ("error",),
+    "state": (),
+    "error": ("error", "error_message", "exception", "traceback", "crashed"),
     "task": ("task",),
     "policy": ("policy",),
     "stages_completed": ("stages_completed",),
     "seed": ("seed",),
+    "time": (),
+    "run": ("run_id", "rollout_id", "uuid"),
     "seconds": ("timings.total", "seconds", "elapsed_sec"),
     "source": ("source",),
     **{name: (name,) for name in (*list(TIMINGS.values())[1:], *PROVENANCE.values())},
     **{name: (name,) for name in (TASK_DEFINITION, CONTEXT_DEFINITION, FORMAT_COLUMN)},
 }
 
+OPTUNA_PREFIXES = ("params_", "params.", "Param ")
+PREFIXES = ("configuration.", *OPTUNA_PREFIXES)
+
 MOMENT = "%Y-%m-%dT%H:%M:%S%.6fZ"
 
 
 def dimension_columns(dimensions: Sequence[str]) -> list[str]:
     """Their own names, unless one of those could be taken for another column."""
-    taken = {"purpose", "created_at", "count", *(name for own in FIELDS.values() for name in own)}
+    taken = {
+        "purpose",
+        "created_at",
+        "count",
+        "state",
+        "status",
+        *(name for own in FIELDS.values() for name in own),
+    }
     clash = any(name.casefold() in taken or "." in name or "__" in name for name in dimensions)
     return [f"configuration.{name}" if clash else name for name in dimensions]
 

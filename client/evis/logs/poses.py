@@ -7,14 +7,11 @@ from typing import NamedTuple
 import polars as pl
 
 from evis import limits
+from evis.logs import units
+from evis.logs.columns import FIELDS, OPTUNA_PREFIXES, PREFIXES
+from evis.logs.sheet import POSES, Sheet
 from evis.models.imports import split_pairs
-from evis.tables import TableError
-from evis_service.history.file_format import FIELDS
-from evis_service.history.imports import units
-from evis_service.history.imports.sheet import Sheet
-
-OPTUNA_PREFIXES = ("params_", "params.", "Param ")
-PREFIXES = ("configuration.", *OPTUNA_PREFIXES)
+from evis.tables.table import TableError, plain
 
 
 class Axis(NamedTuple):
@@ -25,58 +22,47 @@ class Axis(NamedTuple):
     middle: float = 0.0
 
 
-def find_dimensions(sheet: Sheet, axes: Sequence[Axis]) -> dict[str, str]:
-    """Each dimension's column."""
-    names = [axis.name for axis in axes]
-    for option, given, valid in (
-        ("map", sheet.mapped, [*names, *FIELDS]),
-        ("unit", dict(split_pairs(sheet.options.unit)), names),
-    ):
+def read_configurations(
+    sheet: Sheet, axes: Sequence[Axis], exported: Mapping[str, str]
+) -> dict[str, pl.Series]:
+    """``exported`` gives the units of the task that the file was exported from."""
+    names = sheet.dimensions = [axis.name for axis in axes]
+    stated = dict(split_pairs(sheet.options.unit))
+    mapped = [key for key, column in sheet.mapped.items() if column]
+    for option, given, valid in (("map", mapped, [*names, *FIELDS]), ("unit", stated, names)):
         if unknown := [key for key in given if key not in valid]:
             raise TableError(f"--{option} names {unknown[0]!r}: choose from {', '.join(valid)}")
-    columns = {name: _column_of(sheet, name) for name in names}
-    for column in columns.values():
-        sheet.check_unambiguous(column)
-    sheet.dimensions = names
-    return columns
+    columns, factors, values = {name: _column_of(sheet, name) for name in names}, {}, {}
+    for axis in axes:
+        column = columns[axis.name]
+        if column in sheet.twins:
+            raise TableError(f"both the file and {POSES} have a column {column!r}: rename one")
+        # A dimension that is itself called x_cm is in centimetres already.
+        in_name = None if plain(column).endswith(plain(axis.name)) else units.split_unit(column)[1]
+        unit = stated.get(axis.name, exported.get(axis.name) or in_name) or axis.unit
+        scale = factors[axis.name] = units.factor(axis.name, unit, axis.unit)
+        values[axis.name] = sheet.numbers(column) * scale
+        sheet.found[axis.name] = column if scale == 1 else f"{column}, {unit} to {axis.unit}"
+        sheet.is_converted |= scale != 1
+    if sheet.options.fixture or sheet.options.origin:
+        sheet.is_converted = True
+        values |= _from_world(sheet, axes, values, factors)
+    for name, column in columns.items() if sheet.is_converted else ():
+        # Rounding error would put 70 cm just outside a range that ends at 0.7 m.
+        values[name] = values[name].round(12)
+        too_large = values[name].abs() > limits.MAGNITUDE
+        sheet.refuse(column, too_large, f"is beyond {limits.MAGNITUDE:g} once converted")
+    return values
 
 
 def _column_of(sheet: Sheet, name: str) -> str:
     if name in sheet.mapped:
         return sheet.require(sheet.mapped[name])
-    if column := sheet.find(PREFIXES[0] + name, name, *(p + name for p in OPTUNA_PREFIXES)):
-        return column
-    with_unit = [c for c in sheet.columns if units.split_unit(c)[0].casefold() == name.casefold()]
-    if len(with_unit) == 1:
-        return with_unit[0]
+    spellings = [PREFIXES[0] + name, name, *(prefix + name for prefix in OPTUNA_PREFIXES)]
+    with_unit = [c for c in sheet.columns if plain(units.split_unit(c)[0]) in map(plain, spellings)]
     advice = f"say where it is with --map {name}=COLUMN, or join a table with --poses"
-    return sheet.require(name, advice=advice)
-
-
-def read_configurations(
-    sheet: Sheet, axes: Sequence[Axis], columns: Mapping[str, str], exported: Mapping[str, str]
-) -> dict[str, pl.Series]:
-    """``exported`` gives the units of the task that the file was exported from."""
-    stated = {**exported, **dict(split_pairs(sheet.options.unit))}
-    factors, values = {}, {}
-    for axis in axes:
-        column = columns[axis.name]
-        in_name = units.split_unit(column)[1] if axis.unit and column != axis.name else None
-        unit = stated.get(axis.name) or in_name or axis.unit
-        scale = factors[axis.name] = units.factor(axis.name, unit, axis.unit)
-        values[axis.name] = sheet.numbers(column) * scale
-        sheet.found[axis.name] = column if scale == 1 else f"{column}, {unit} to {axis.unit}"
-        sheet.converted |= scale != 1
-    if sheet.options.fixture or sheet.options.origin:
-        sheet.converted = True
-        values |= _from_world(sheet, axes, values, factors)
-    for name, column in columns.items():
-        if sheet.converted:
-            # Rounding error would put 70 cm just outside a range that ends at 0.7 m.
-            values[name] = values[name].round(12)
-        too_large = values[name].abs() > limits.MAGNITUDE
-        sheet.refuse(column, too_large, f"is beyond {limits.MAGNITUDE:g} once converted")
-    return values
+    only = with_unit if len(with_unit) == 1 else []
+    return sheet.find(*spellings, *only) or sheet.require(name, advice=advice)
 
 
 def _from_world(
@@ -118,8 +104,8 @@ def _given(sheet: Sheet, part: str, axis: Axis, scale: float) -> pl.Series:
         number = float(part)
     except ValueError:
         column = sheet.require(part.strip())
-        unit = units.split_unit(column)[1] if axis.unit else None
+        unit = units.split_unit(column)[1]
         return sheet.numbers(column) * (units.factor(column, unit, axis.unit) if unit else scale)
     if not math.isfinite(number):
         raise TableError(f"{part!r} is not a finite number")
-    return pl.repeat(number * scale, sheet.table.height, eager=True)
+    return pl.repeat(number * scale, sheet.frame.height, eager=True)
