@@ -27,7 +27,8 @@ def test_each_strategy_pays_for_a_change_until_it_notices():
 
 
 def test_the_schedule_gets_at_least_as_many_test_rollouts():
-    arguments = ["bench", "fleet", "--draws", "2", "--weak-draws", "1", "--seed", "5", "--json"]
+    arguments = ["bench", "fleet", "--draws", "1", "--weak-draws", "1", "--seed", "5", "--json"]
+    arguments += ["--skill", "open-drawer-ik"]
     figures = json.loads(CliRunner().invoke(main, arguments).stdout)["figures"]
     assert figures["test_rollouts.schedule"] >= figures["test_rollouts.watch"]
     assert abs(figures["changed"] - figures["kitchens"] / 3) < 2

@@ -2,6 +2,7 @@
 
 import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,6 +108,19 @@ def test_a_users_recording_gives_figures_and_plots(own_file, tmp_path):
     }
 
 
+def test_a_users_own_columns_and_amount_of_history(tmp_path):
+    rows = [f"k{c},{x},{x > 6},{2 * (x > 6)}" for c in range(4) for x in range(10)] * 6
+    (tmp_path / "own.csv").write_text("\n".join(["room,x,won,done", *rows]))
+    names = "--context-column room --outcome-column won --stages-column done --dimension x"
+    line = f"{names} --part quality --method history-reuse --budget 6 --json --history-rollouts 10"
+
+    def miss(contexts):
+        result = bench(tmp_path / "own.csv", *line.split(), "--history-contexts", contexts)
+        return json.loads(result.stdout)["figures"]["own.history-reuse.b6.miss"]
+
+    assert miss(2) == 0 < miss(0)
+
+
 def test_optuna_runs_and_what_is_left_out_is_said(own_file, monkeypatch):
     monkeypatch.setattr(contenders, "find_spec", lambda package: package == "optuna" or None)
     output = bench(
@@ -123,7 +137,9 @@ def test_optuna_runs_and_what_is_left_out_is_said(own_file, monkeypatch):
         (("--qualification", "7-of-6"), "cannot exceed n"),
         (("--qualification", "most"), "like 5-of-6"),
         (("--method", "best"), "evis-bayes"),
-        (("--outcome-column", "won", "--dimension", "y"), "no column 'y'"),
+        (("--outcome-column", "won"), "no column 'won'"),
+        (("--dimension", "y"), "no column 'y'"),
+        (("--pi0", Path(__file__).parent), "holds no rollouts"),
     ],
 )
 def test_bad_options_say_what_to_change(own_file, arguments, message):

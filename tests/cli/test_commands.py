@@ -1,17 +1,23 @@
 """The everyday commands, against a live service."""
 
 import json
+import socket
 import subprocess
 import sys
 import threading
+import webbrowser
+from collections import Counter
+from contextlib import suppress
+from importlib.metadata import version
 
 import pytest
 from click.testing import CliRunner
 
-from evis import EvisError, read_task
+from evis import Client, EvisError, Unavailable, read_task
 from evis_cli.main import main
 from evis_workers import run_worker
-from support.kitchens import define, in_the_sweet_spot, work
+from support.kitchens import add_sided_history, define, in_the_sweet_spot, register, work
+from support.workers import running, until
 
 YAML = """
 policy: scripted-1
@@ -180,3 +186,70 @@ def test_a_free_start_leaves_the_budget_as_it_was(sqlite_client):
     work(sqlite_client, lambda lease: next(script))
     lines = evis("resume", str(search.id)).stderr.splitlines()
     assert [int(line.split()[-2]) for line in lines] == list(range(20, 12, -1))
+
+
+def test_the_options_of_a_search_reach_it(sqlite_client):
+    define(sqlite_client, ["kitchen", "old", "other"])
+    add_sided_history(sqlite_client, {"old": 1, "other": -1}, range(-2, 3))
+    line = "search -t drawer kitchen --no-wait --json --certify 0.5 --confidence 0.9 --history old"
+    result = evis(*line.split(), "--parallelism", 3, "--confirmations", 2, "--seed", 4)
+    search = sqlite_client.search(json.loads(result.stdout)["id"])
+    assert search.qualification.model_dump() == {"success_rate": 0.5, "confidence": 0.9}
+    assert (search.history_size, search.seed, search.confirmation.requested) == (5, 4, 2)
+    assert len(search.trials) == 3
+
+
+def test_the_options_of_a_collection_reach_it(robot, sqlite_client):
+    def collect(context, seed):
+        options = ["--poses", 4, "--repeats", 2, "--extra-repeats", 3, "--seed", seed]
+        assert evis("collect", "-t", "drawer", context, *options).exit_code == 0
+        return list(sqlite_client.rollouts(context=context))
+
+    first, second = collect("kitchen-1", 1), collect("kitchen-2", 2)
+    counts = Counter((str(rollout.configuration), rollout.outcome) for rollout in first)
+    assert {(outcome, n) for (_, outcome), n in counts.items()} == {("success", 5), ("failure", 2)}
+    assert not {rollout.seed for rollout in first} & {rollout.seed for rollout in second}
+
+
+def test_small_options(sqlite_client, monkeypatch):
+    define(sqlite_client)
+    evis("context", "changed", "kitchen", "--attribute", "layout=3")
+    assert sqlite_client.context("kitchen").attributes == {"layout": 3}
+    assert version("evis") in evis("--version").stdout
+    opened = []
+    monkeypatch.setattr(webbrowser, "open", lambda link: opened.append(link) or True)
+    assert evis("dashboard", "--open").stdout == ""
+    assert opened[0].startswith(f"{sqlite_client.http.url}/#token=")
+
+
+@pytest.mark.parametrize("line", ["context add a/b", "task show lab/pick", "task retire a/b"])
+def test_a_slash_in_a_name_is_named_as_the_cause(sqlite_client, line):
+    result = evis(*line.split())
+    assert (result.exit_code, "cannot hold '/'" in result.stderr) == (1, True)
+
+
+def test_a_token_that_cannot_be_saved_says_what_to_set(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "file"))
+    result = evis("serve", "--port", 0, "--database-url", f"sqlite:///{tmp_path}/evis.db")
+    assert result.exit_code == 1
+    assert "admin token could not be saved" in result.stderr
+    assert "Set EVIS_TOKEN" in result.stderr
+
+
+def test_serve_listens_where_told_and_sets_the_length_of_leases(sqlite_url):
+    with socket.create_server(("127.0.0.2", 0)) as free:
+        port = free.getsockname()[1]
+    options = f"--host 127.0.0.2 --port {port} --lease-seconds 7 --database-url {sqlite_url}"
+    with running(
+        sys.executable, "-m", "evis_cli", "serve", *options.split(), env={"EVIS_TOKEN": "t"}
+    ):
+        client = Client(f"http://127.0.0.2:{port}", "t")
+
+        def is_up():
+            with suppress(Unavailable):
+                return define(client) or True
+
+        until(is_up)
+        client.start_search("drawer", "kitchen", method="sobol")
+        assert client.lease(register(client)).lease_seconds == 7

@@ -15,12 +15,18 @@ DEMO = [sys.executable, "-m", "evis_cli", "demo"]
 
 
 def test_the_live_demo_prints_one_accepted_search(tmp_path):
-    done = subprocess.run([*DEMO, "--json"], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [*DEMO, "--json", "--layout", "4", "--seed", "0"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
     assert done.returncode == 0, done.stderr
     search = json.loads(done.stdout)
     assert (search["status"], search["evidence"]["successes"]) == ("accepted", 5)
     assert set(search["configuration"]) == {"x", "y", "yaw"}
     assert "live, in RoboCasa365" in done.stderr
+    assert "4" in search["context"]
     assert list(tmp_path.iterdir()) == []
 
 

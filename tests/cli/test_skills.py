@@ -40,6 +40,25 @@ def test_record_train_evaluate():
     assert "choose from fetch" in evis("skills record fridge", 2)
 
 
+def test_the_options_of_recording_and_training_take_effect():
+    def first_actions(options):
+        evis(f"skills record fetch --episodes 2 --output few.hdf5 --force {options}")
+        with h5py.File("few.hdf5") as file:
+            return file["data/demo_0/actions"][:3].tobytes(), next(iter(file["data/demo_0/obs"]))
+
+    assert len({first_actions(each) for each in ("--seed 0", "--seed 5", "--noise 0")}) == 3
+    key = first_actions("")[1]
+    given = {"learning_rate": 0.01, "padding_noise": 0.1, "threshold": 0.5, "seed": 3}
+    flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in given.items())
+    evis(f"skills train few.hdf5 --output own.chain --steps 1 --workers 1 {flags}")
+    assert load_chain("own.chain").metadata["settings"].items() >= given.items()
+    assert (
+        json.loads(evis("skills evaluate own.chain --episodes 1 --seed 9 --json"))["episodes"] == 1
+    )
+    evis(f"skills train few.hdf5 --steps 1 --obs {key}")
+    assert list(load_chain("few.chain").layout) == [key]
+
+
 def test_users_train_on_their_own_file(tmp_path):
     dataset = record(Errand(), 60)
     write_demonstrations(dataset, "own.hdf5")
@@ -126,7 +145,7 @@ def test_the_benchmark_reports_what_it_ran():
     report = json.loads(
         evis(
             "bench skills --environment fetch --method bc --method gt_bc --method tasc --seeds 2 "
-            "--episodes 2 --demonstrations 3 --steps 1 --jobs 1 --json"
+            "--episodes 2 --demonstrations 3 --steps 1 --jobs 1 --part success --part timing --json"
         )
     )
     assert report["figures"]["expert.fetch"] == 1

@@ -114,6 +114,15 @@ def test_a_function_is_killed_at_no_deadline_but_the_operators(monkeypatch, argu
     assert given == {deadline}
 
 
+def test_the_options_of_a_policy_and_of_own_skills_reach_the_worker(monkeypatch, tmp_path):
+    given = []
+    monkeypatch.setattr(local, "work", lambda options, *_: given.append(options))
+    invoke("--policy", "ws://127.0.0.1:1", "--policy-timeout", "3", "--chunk", "4")
+    invoke("--skills", str(tmp_path))
+    assert (given[0].policy_timeout, given[0].chunk) == (3, 4)
+    assert given[1].skill_folders == (tmp_path.resolve(),)
+
+
 def test_a_fault_in_one_worker_lets_the_others_functions_finish(monkeypatch):
     aborted = []
 

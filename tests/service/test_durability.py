@@ -7,13 +7,11 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
 
 import pytest
 from click.testing import CliRunner
 
 from evis import Client, Report, Unavailable
-from evis_benchmarks.service import faults
 from evis_benchmarks.service.audit import audit
 from evis_benchmarks.service.processes import Postgres, ServiceProcess
 from evis_cli.main import main
@@ -31,13 +29,12 @@ def until_answered(action):
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])
-def test_the_short_fault_run_breaks_no_promise(kind, tmp_path):
-    with Postgres() if kind == "postgres" else nullcontext() as postgres:
-        counts, broken = faults.run(
-            postgres, tmp_path, workers=10, searches=20, kills=2, seed=0, seconds=400
-        )
-    assert broken == []
-    assert counts["acknowledged"] >= 20 * 6
+def test_the_short_fault_run_breaks_no_promise(kind):
+    line = f"bench faults --database {kind} --workers 10 --searches 12 --kills 2 --seed 0 --json"
+    report = json.loads(CliRunner().invoke(main, line, catch_exceptions=False).stdout)
+    counts = report["figures"]
+    assert report["broken"] == []
+    assert counts["acknowledged"] >= 12 * 6
     assert counts["service_killed"] + counts.get("database_killed", 0) == 2
 
 

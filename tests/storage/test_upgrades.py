@@ -9,7 +9,7 @@ import psycopg
 import pytest
 
 import evis_migrations
-from evis import Client
+from evis import Client, Refused
 from evis_service.queue import retries
 from evis_storage.database import Database
 from support.kitchens import work
@@ -57,6 +57,20 @@ def test_a_released_database_upgrades_and_resumes(revision, empty_database_url):
             assert client.search(running.id).status == "accepted"
             assert client.search(running.id).queries == 6
             assert client.costs().total.queries == sum(each.queries for each in client.searches())
+
+
+def test_a_log_imported_by_the_first_release_is_known_again(sqlite_url, tmp_path):
+    log = "context,x,y,outcome\nold,0.1,0.5,1\nold,0.6,0.9,0\nold,-0.6,0.4,infeasible\n"
+    (tmp_path / "history.csv").write_text(log + "old,0.1,0.5,1\n")
+    (tmp_path / "copy.csv").write_text(log)
+    with closing(Database(sqlite_url)) as database:
+        load(database, sqlite_url, "0001")
+    with serving(sqlite_url) as address:
+        client = Client(address, TOKEN)
+        report = client.import_file(tmp_path / "history.csv", "drawer")
+        assert (report.stored, report.already_stored) == (1, 3)
+        with pytest.raises(Refused, match="3 of its 3 rollouts are also in"):
+            client.import_file(tmp_path / "copy.csv", "drawer")
 
 
 LATER_FAILURE = """

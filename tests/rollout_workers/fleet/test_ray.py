@@ -58,7 +58,7 @@ def test_ray_places_workers_and_restarts_one_killed_in_a_search(sqlite_client, c
     search = sqlite_client.start_search("drawer", "kitchen", method="sobol", parallelism=2).id
     with evis_worker(
         *("support.workers:gated", "--task", "drawer", "--lease-seconds", "4"),
-        *("--ray", cluster, "-n", "2", "--gpus", "0.5"),
+        *("--ray", cluster, "-n", "2", "--gpus", "0.5", "--cpus", "0.5"),
     ) as driver:
         until(lambda: len(started(tmp_path)) == 2, 300)
         children = list(map(psutil.Process, started(tmp_path)))

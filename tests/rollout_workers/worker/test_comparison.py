@@ -47,7 +47,7 @@ def test_the_loops_agree_on_a_shipped_skill(loops):
 def test_a_served_policys_actions_are_replayed_rather_than_sampled_again(loops):
     setup = {"environment": "OpenDrawer", "stages": {"open": {"horizon": 16}}}
     task = TASK.model_copy(update={"setup": setup, "candidates": [GOOD | {"y": 0.9}]})
-    detail = loops(task, "--policy", f"{__file__}:shake")
+    detail = loops(task, "--policy", f"{__file__}:shake", "--chunk", "4", "--policy-timeout", "60")
     assert detail.endswith("0 succeed in the stock one, and the hands stay within 0.0 mm")
 
 

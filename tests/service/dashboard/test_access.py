@@ -27,7 +27,7 @@ def test_only_the_page_and_its_files_need_no_token(sqlite_client):
         get("/dashboard/plotly.min.js", **{"If-None-Match": bundle.headers["ETag"]}).status == 304
     )
     for path in ("/dashboard/__init__.py", "/dashboard/..%2Fcosts.py", "/dashboard/absent.js"):
-        assert get(path).status == 404
+        assert get(path).status == (422 if "%2f" in path.lower() else 404)
     for path in ("/v1/costs", "/v1/costs/history", "/v1/coverage", "/v1/tasks/drawer/coverage"):
         assert get(path).status == 401
 
