@@ -54,9 +54,11 @@ def _parse(text: str) -> URL:
     stop=stop_after_delay(_BUSY_TIMEOUT_SECONDS),
     reraise=True,
 )
-def _make_durable(connection: sqlite3.Connection, _: object) -> None:
+def _configure(connection: sqlite3.Connection, _: object) -> None:
     # FULL syncs the log at each commit; NORMAL can lose the last ones in a power cut.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+    durable = ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON")
+    # In the default 2 MB, a batch of an import writes each page of an index several times.
+    for pragma in (*durable, "cache_size=-16000"):
         connection.execute(f"PRAGMA {pragma}")
 
 
@@ -91,7 +93,7 @@ class Database:
         self._turn: AbstractContextManager[Any] = nullcontext()
         if self.is_sqlite:
             self._turn = threading.Lock()
-            event.listen(self.engine, "connect", _make_durable)
+            event.listen(self.engine, "connect", _configure)
 
     def read(self) -> Connection:
         """A connection on which each statement sees what is committed when it starts."""
