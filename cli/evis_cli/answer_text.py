@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from evis.models.answers import AnswerRecord, ContextAnswer, Runs
+from evis.models.sites import MapPose
 from evis.models.tasks import Task
 from evis_cli.search_text import evidence_of, labelled, pose, printable, standing, tally
 from evis_cli.tables import table
@@ -18,6 +19,10 @@ def _age(moment: datetime) -> str:
 
 def _tally(runs: Runs) -> str:
     return f"{runs.successes:,} of {runs.runs:,}" if runs.runs else "-"
+
+
+def _goal(goal: MapPose) -> str:
+    return f"x {goal.x:.3f} m  y {goal.y:.3f} m  yaw {goal.yaw:.3f} rad"
 
 
 def _row(task: Task, each: ContextAnswer) -> dict[str, str]:
@@ -41,6 +46,7 @@ def overview(task: Task, contexts: Sequence[ContextAnswer]) -> str:
 def life(task: Task, answer: AnswerRecord) -> str:
     lines = {
         "Start": pose(task, answer.configuration, "g"),
+        **({"In the map": _goal(answer.map_pose)} if answer.map_pose else {}),
         "Evidence": "until its withdrawal, " * (answer.state == "withdrawn")
         + evidence_of(answer.evidence),
         "Later runs": f"{_tally(answer.later)}, watched against {100 * answer.standard:g}%",

@@ -46,6 +46,7 @@ class LazyGroup(click.Group):
         "serve": "serve:serve",
         "task": "catalog:task",
         "context": "catalog:context",
+        "site": "sites:site",
         "import": "history:import_",
         "imports": "history:imports",
         "export": "history:export",

@@ -1,4 +1,5 @@
 from .client import Client as Client
+from .definitions import read_map as read_map
 from .definitions import read_task as read_task
 from .errors import EvisError as EvisError
 from .errors import LeaseLost as LeaseLost
@@ -17,6 +18,11 @@ from .models.searches import Collection as Collection
 from .models.searches import MofN as MofN
 from .models.searches import Search as Search
 from .models.searches import SearchRequest as SearchRequest
+from .models.sites import Fixture as Fixture
+from .models.sites import MapPose as MapPose
+from .models.sites import OccupancyMap as OccupancyMap
+from .models.sites import Site as Site
+from .models.sites import SiteSpec as SiteSpec
 from .models.tasks import Context as Context
 from .models.tasks import ContextSpec as ContextSpec
 from .models.tasks import Dimension as Dimension

@@ -44,6 +44,12 @@ class AnswerCalls(SearchCalls):
     def qualified_pose(
         self, task: str, context: str, *, timeout: float = 600, **options: Any
     ) -> dict[str, float]:
+        """The configuration of `qualified_answer`."""
+        return self.qualified_answer(task, context, timeout=timeout, **options).configuration
+
+    def qualified_answer(
+        self, task: str, context: str, *, timeout: float = 600, **options: Any
+    ) -> Answer:
         """A start that has passed the rule asked for, after waiting for a search if need be.
 
         Raises:
@@ -62,8 +68,8 @@ class AnswerCalls(SearchCalls):
             except NotFound as error:
                 raise NoAnswer(search.reason or str(error)) from None
             if answer.search == search.id:
-                return answer.configuration
-        return found.configuration
+                return answer
+        return found
 
     def report_run(
         self,

@@ -11,6 +11,7 @@ from evis.models.answers import ContextChange
 from evis.models.base import Page
 from evis.models.costs import CostByHistory, Costs, Grouping, HistoryBand
 from evis.models.rollouts import Rollout, RolloutBatch, RolloutRecord, Stored
+from evis.models.sites import Site, SiteSpec
 from evis.models.tasks import Context, ContextSpec, Task, TaskSpec
 from evis.models.tokens import NewToken, Role, SignIn, Token, TokenRequest
 from evis.models.workers import Heartbeat, Lease, Receipt, Report, Worker, WorkerSpec
@@ -76,6 +77,16 @@ class Client(AnswerCalls, HistoryCalls):
 
     def restore_context(self, name: str) -> None:
         self.http.send("POST", path("contexts", name, "restore"))
+
+    def put_site(self, task: str, context: str, spec: SiteSpec) -> Site:
+        """Replace what is known of the floor. An answer that it blocks is withdrawn."""
+        return self.http.call(Site, "PUT", path("tasks", task, "contexts", context, "site"), spec)
+
+    def site(self, task: str, context: str) -> Site:
+        return self.http.call(Site, "GET", path("tasks", task, "contexts", context, "site"))
+
+    def remove_site(self, task: str, context: str) -> None:
+        self.http.send("DELETE", path("tasks", task, "contexts", context, "site"))
 
     def add_rollouts(
         self, records: Iterable[RolloutRecord], *, keep_out_of_range: bool = False

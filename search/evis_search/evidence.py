@@ -1,6 +1,6 @@
 """The evidence of one search, worked out from its trials alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -81,12 +81,19 @@ class Evidence:
         discoveries: Candidates sent to discovery so far, in order, with repeats.
         this_round: The last of those, chosen for the round that is being put together.
         provisional: Candidates with a discovery success, in order.
+        infeasible: Candidates that are not tried: those ``ruled_out``, and those found blocked.
+        failed_to_park: How many discoveries were infeasible.
         attempts: Qualifications begun, by candidate.
         accepted: Candidates that passed, in order.
     """
 
     def __init__(
-        self, plan: Plan, size: int, trials: Sequence[Trial], spends_whole_budget: bool = False
+        self,
+        plan: Plan,
+        size: int,
+        trials: Sequence[Trial],
+        spends_whole_budget: bool = False,
+        ruled_out: Iterable[int] = (),
     ) -> None:
         self.plan = plan
         self.spends_whole_budget = spends_whole_budget
@@ -95,7 +102,8 @@ class Evidence:
         self.discoveries: list[int] = []
         self.this_round: list[int] = []
         self.provisional: list[int] = []
-        self.infeasible: set[int] = set()
+        self.infeasible = set(ruled_out)
+        self.failed_to_park = 0
         self.attempts: dict[int, Attempt] = {}
         self.accepted: list[int] = []
         self._error_spent = 0.0
@@ -114,6 +122,7 @@ class Evidence:
             self.discoveries.append(candidate)
             if is_free(trial.purpose, trial.outcome):
                 self.infeasible.add(candidate)
+                self.failed_to_park += 1
                 return
             if succeeded and candidate not in self.provisional:
                 self.provisional.append(candidate)
@@ -134,6 +143,11 @@ class Evidence:
                 if attempt.accepted:
                     self.accepted.append(candidate)
         self.left -= 1
+
+    @property
+    def drives_left(self) -> int:
+        """How many more discoveries may prove infeasible."""
+        return self.plan.infeasible_cap - self.failed_to_park
 
     def add_to_round(self, candidate: int) -> None:
         self.discoveries.append(candidate)
@@ -171,7 +185,7 @@ class Evidence:
     def discoverable(self) -> Mask:
         """Candidates worth a discovery rollout: new ones, and those that have only failed."""
         worthwhile = self.can_begin(self.left - 1) or (self.spends_whole_budget and self.left > 0)
-        allowed = np.full(self.size, worthwhile)
+        allowed = np.full(self.size, worthwhile and self.drives_left > 0)
         allowed[[*self.provisional, *self.infeasible]] = False
         return allowed
 

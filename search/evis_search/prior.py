@@ -73,7 +73,7 @@ class Prior(ABC):
         if self.expected is None:
             return None
         untried = np.ones(evidence.size, dtype=bool)
-        untried[evidence.discoveries] = False
+        untried[[*evidence.discoveries, *evidence.infeasible]] = False
         return best_of(self.expected, untried) if untried.any() else None
 
 

@@ -119,6 +119,7 @@ class Plan:
         budget: The most queries that discovery and qualification may take together.
         rule: ``None`` accepts the first discovery success, with no evidence.
         parallelism: Above 1, trials go out in rounds of up to this many, needed or not.
+        max_infeasible: The most discoveries that may prove infeasible. None is twice the budget.
     """
 
     method: str
@@ -126,10 +127,13 @@ class Plan:
     rule: Rule | None
     parallelism: int = 1
     seed: int = 0
+    max_infeasible: int | None = None
 
     def __post_init__(self) -> None:
         if self.parallelism < 1:
             raise SearchError(f"parallelism must be at least 1, not {self.parallelism}.")
+        if self.max_infeasible is not None and self.max_infeasible < 1:
+            raise SearchError(f"max_infeasible must be at least 1, not {self.max_infeasible}.")
         least = least_budget(self.rule)
         if self.budget < least:
             raise SearchError(
@@ -137,6 +141,10 @@ class Plan:
                 f"1 discovery rollout and {least - 1} straight successes. "
                 f"Set budget to at least {least}."
             )
+
+    @property
+    def infeasible_cap(self) -> int:
+        return self.max_infeasible or 2 * self.budget
 
     @property
     def reliable(self) -> float:

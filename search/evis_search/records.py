@@ -21,7 +21,7 @@ def outcome_code(outcome: object) -> int:
 
 
 def read_history(rollouts: Any, space: Space, target: str, features: Features) -> History:
-    """Rollouts that ended in `error` are left out, since they say nothing of the skill."""
+    """Its points are still in the user's units. Rollouts that ended in `error` are left out."""
     columns = _columns(rollouts)
     if len(lengths := set(map(len, columns.values()))) > 1:
         raise SearchError("History's columns must be equally long.")
@@ -42,7 +42,7 @@ def read_history(rollouts: Any, space: Space, target: str, features: Features) -
         raise SearchError("A rollout needs a context; stages_completed is a count.") from None
     names = list(dict.fromkeys([*map(str, labels), target]))
     table = feature_table(features, names, target)
-    columns = space.scaled(points), contexts, outcomes, np.nan_to_num(completed, nan=-1)
+    columns = points, contexts, outcomes, np.nan_to_num(completed, nan=-1)
     history = History(*columns, table, names.index(target))
     return history.select(outcomes != _ERROR) if _ERROR in outcomes else history
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evis_search.evidence import Evidence, Trial
+from evis_search.floor import Floor
 from evis_search.history import Mask
 from evis_search.prior import Prior, Proposal
 from evis_search.qualification import Certificate, Plan, lower_bound
@@ -45,18 +46,26 @@ class Step:
     verdict: Accepted | Abstained | None = None
 
 
-def next_step(prior: Prior, plan: Plan, trials: Sequence[Trial]) -> Step:
+def next_step(
+    prior: Prior,
+    plan: Plan,
+    trials: Sequence[Trial],
+    floor: Floor | None = None,
+    ruled_out: Sequence[int] = (),
+) -> Step:
     """What a search does next, given its ``trials`` in the order issued.
 
     It keeps no state. A step with no verdict leaves at least one trial pending or issued, and
     the order in which results arrive does not change which trials are issued.
     """
-    evidence = Evidence(plan, len(prior.candidates), trials, prior.spends_whole_budget)
+    evidence = Evidence(plan, len(prior.candidates), trials, prior.spends_whole_budget, ruled_out)
     if evidence.accepted and not evidence.spends_whole_budget:
         return Step(verdict=_acceptance(evidence))
     if evidence.waiting:
         return Step(_top_up(prior, evidence))
     qualifiable, allowed = evidence.qualifiable(), evidence.discoverable()
+    if floor:
+        allowed = floor.worth_trying(evidence, allowed)
     choice = prior.choose(evidence, qualifiable, allowed) if qualifiable or allowed.any() else None
     if choice is None:
         return _finish(prior, evidence)
@@ -90,7 +99,7 @@ def _discovery_round(
 ) -> tuple[Proposal, ...]:
     """Up to ``parallelism`` different candidates, leaving the budget to qualify one of them."""
     chosen = [first]
-    size = min(evidence.plan.parallelism, LARGEST_DISCOVERY_ROUND)
+    size = min(evidence.plan.parallelism, LARGEST_DISCOVERY_ROUND, evidence.drives_left)
     while len(chosen) < size and evidence.can_begin(evidence.left - len(chosen) - 1):
         allowed[chosen[-1].candidate] = False
         evidence.add_to_round(chosen[-1].candidate)
@@ -129,10 +138,18 @@ def _acceptance(evidence: Evidence) -> Accepted:
 
 def _why_abstain(evidence: Evidence) -> str:
     plan = evidence.plan
+    if not evidence.size:
+        return "Every start is blocked. Check the site, or widen the search space."
     if len(evidence.infeasible) == evidence.size:
         return (
-            f"All {evidence.size} candidates are infeasible here. "
-            "Check the context, or widen the search space."
+            f"All {evidence.size} candidates are infeasible here. Check the context, or widen the "
+            "search space. If the floor has been cleared, say that the context has changed."
+        )
+    if evidence.drives_left <= 0 and evidence.can_begin(evidence.left - 1):
+        return (
+            f"The robot could not park at {evidence.failed_to_park} starts, which is the cap on "
+            "infeasible attempts. Give the context a site, or raise max_infeasible. Another "
+            "search will avoid these starts."
         )
     used = f"{plan.budget - evidence.left} of {plan.budget} queries"
     if not evidence.provisional:

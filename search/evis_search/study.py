@@ -3,16 +3,20 @@
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
+
+import numpy as np
 
 from evis_search.errors import SearchError
 from evis_search.evidence import Trial
 from evis_search.features import Features
+from evis_search.floor import Floor
 from evis_search.history import Outcome
 from evis_search.history import stages_completed as checked_stages
 from evis_search.methods import DEFAULT_METHOD, Method, fit
-from evis_search.prior import Proposal
+from evis_search.methods.sobol import SobolPrior
+from evis_search.prior import Prior, Proposal
 from evis_search.qualification import MofN, Plan, Rule, default_budget, rule_of
 from evis_search.records import outcome_code, read_history
 from evis_search.space import Space
@@ -64,16 +68,25 @@ class Study:
         qualification: Rule | Mapping[str, Any] | None = MofN(5, 6),  # noqa: B008 (frozen)
         parallelism: int = 1,
         seed: int = 0,
+        max_infeasible: int | None = None,
     ) -> None:
         rule = qualification if isinstance(qualification, Rule) else rule_of(qualification)
         budget = default_budget(rule) if budget is None else budget
-        self._begin(Plan(str(method), budget, rule, parallelism, seed), ())
+        self._begin(Plan(str(method), budget, rule, parallelism, seed, max_infeasible), ())
         self.space = space if isinstance(space, Space) else Space(space)
         self.stages = stages if isinstance(stages, int) else len(stages)
         if self.stages < 1:
             raise SearchError("A task has at least one stage.")
         past = read_history(history, self.space, str(context), features or {})
-        self.prior = fit(method, past, self.space.scaled(self.space.candidates), self.stages)
+        points, candidates, is_angle = self.space.embedded(past.points)
+        past = replace(past, points=points)
+        self.floor, self._ruled_out = None, []
+        # A site can leave no candidate, and then the search abstains.
+        self.prior: Prior = SobolPrior(candidates)
+        if len(candidates):
+            self.prior = fit(method, past, candidates, self.stages)
+            self.floor = Floor(past, candidates, is_angle)
+            self._ruled_out = np.flatnonzero(self.space.repeats | self.floor.blocked).tolist()
 
     def restarted(self, plan: Plan, trials: Iterable[Trial] = ()) -> Self:
         """Another study that shares this one's fit, and has issued ``trials`` under ``plan``."""
@@ -134,7 +147,7 @@ class Study:
     def _step(self) -> None:
         if self._is_current:
             return
-        step = next_step(self.prior, self.plan, self.trials)
+        step = next_step(self.prior, self.plan, self.trials, self.floor, self._ruled_out)
         self._verdict, self._is_current = step.verdict, True
         for number, proposal in enumerate(step.issue, len(self.trials)):
             start = self.space.configuration(proposal.candidate)

@@ -9,6 +9,7 @@ _SPENT_COLUMNS = {
     "discovery": "discovery",
     "qualification": "qualification",
     "confirmation": "confirmation",
+    "infeasible": cost_sums.UNPARKED,
     "lost": "lost",
     "collected": "history",
 }

@@ -1,12 +1,14 @@
 """Stored spaces with their candidates. They never change, so recent ones are kept in memory."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
 
+import numpy as np
 from sqlalchemy import Connection, Engine, select
 
 from evis.models.tasks import Dimension
 from evis_search import Space
+from evis_search.history import Floats, Mask
 from evis_search.memory import cached_up_to
 from evis_storage import rows, schema
 
@@ -19,9 +21,14 @@ class Pool(Space):
         dimensions: Sequence[Dimension],
         candidates: Iterable[Any] | int | None,
         generated: bool,
+        is_free: Callable[[Floats], Mask] | None = None,
     ) -> None:
-        super().__init__(dimensions, candidates)
+        super().__init__(dimensions, candidates, is_free)
         self.dimensions, self.generated = list(dimensions), generated
+
+    def is_like(self, other: Self) -> bool:
+        is_same_space = (self.dimensions, self.generated) == (other.dimensions, other.generated)
+        return is_same_space and np.array_equal(self.candidates, other.candidates)
 
 
 def store(connection: Connection, pool: Pool) -> int:

@@ -17,7 +17,7 @@ from sqlalchemy import (
     select,
 )
 
-from evis_storage import rows
+from evis_storage import rows, sites
 from evis_storage.rows import fetch, first, in_batches, select_as
 from evis_storage.schema import answer_changes, answers, contexts, searches, tasks
 
@@ -55,10 +55,12 @@ class AnswerRow:
     fresh_successes: int
     production_runs: int
     production_successes: int
+    fixture: dict[str, float] | None
+    site_space: list[dict[str, Any]] | None
 
 
 _CHANGEABLE = [name for name in answers.c.keys() if not name.endswith("id")]  # noqa: SIM118
-_ALL = (
+_ALL = sites.with_frame(
     select_as(
         AnswerRow,
         answers,
@@ -67,10 +69,12 @@ _ALL = (
         context=contexts.c.name,
         configuration=searches.c.answer,
         accepted_at=searches.c.ended_at,
+        **sites.FRAME,
     )
     .join_from(answers, searches, searches.c.id == answers.c.search_id)
     .join(tasks, tasks.c.id == answers.c.task_id)
-    .join(contexts, contexts.c.id == answers.c.context_id)
+    .join(contexts, contexts.c.id == answers.c.context_id),
+    answers,
 )
 _NEWER = answers.alias("newer")
 _IS_NEWEST = ~exists().where(

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Executable, delete, text
 from evis_storage.schema import cost_sums
 from evis_storage.searches import SearchRow
 
-IMPORTED = "imported"
+IMPORTED, UNPARKED = "imported", "unparked"
 OUTCOME_COLUMNS = {"success": "successes", "failure": "failures", "infeasible": "infeasible"}
 
 
@@ -32,18 +32,17 @@ def add_rollout(
     connection: Connection,
     search: SearchRow,
     worker: str,
-    purpose: str,
+    kind: str,
     outcome: str,
     seconds: float,
     at: datetime,
-    count: int,
 ) -> None:
-    """Add a reported rollout, whose ``count`` is 0 if it was free."""
-    amounts = {purpose: count, f"{purpose}_seconds": seconds, OUTCOME_COLUMNS[outcome]: 1}
+    """Add a reported rollout, whose ``kind`` is its purpose or `UNPARKED`."""
+    amounts = {kind: 1, f"{kind}_seconds": seconds, OUTCOME_COLUMNS[outcome]: 1}
     _add(connection, search, amounts, day=_day(at), worker=worker)
     # A parallel trial that outlives its search takes back some of that search's saving.
-    if search.status in {"accepted", "abstained"} and purpose != "confirmation":
-        _add_to_ending(connection, search, {"finished_queries": count})
+    if search.status in {"accepted", "abstained"} and kind not in {"confirmation", UNPARKED}:
+        _add_to_ending(connection, search, {"finished_queries": 1})
 
 
 def add_lost(

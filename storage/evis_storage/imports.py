@@ -21,7 +21,16 @@ from evis_storage.cost_sums import History
 from evis_storage.database import upsert_into
 from evis_storage.rollouts import VISIBLE
 from evis_storage.rows import fetch, first, select_as
-from evis_storage.schema import OUTCOMES, contexts, imports, rollouts, searches, tasks, workers
+from evis_storage.schema import (
+    OUTCOMES,
+    contexts,
+    imports,
+    rollouts,
+    searches,
+    sites,
+    tasks,
+    workers,
+)
 
 # What `hidden_until` is for an import that has been undone or given up.
 ABANDONED = datetime(1970, 1, 1, tzinfo=UTC)
@@ -131,7 +140,8 @@ def remove(connection: Connection, import_id: int) -> None:
 
 def remove_unused(connection: Connection, context_ids: Collection[int], *, only_bare: bool) -> None:
     """Of these contexts, delete those that nothing refers to."""
-    references = (rollouts.c.context_id, searches.c.context_id, workers.c.last_context_id)
+    users = (rollouts, searches, sites)
+    references = (*(table.c.context_id for table in users), workers.c.last_context_id)
     described = (contexts.c.attributes, contexts.c.features) if only_bare else ()
     unused = delete(contexts).where(
         *(cast(column, Text) == "{}" for column in described),

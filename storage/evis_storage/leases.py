@@ -16,6 +16,7 @@ from sqlalchemy import (
     update,
 )
 
+from evis_storage import sites
 from evis_storage.rows import fetch, first, select_as
 from evis_storage.schema import (
     OPEN_STATUSES,
@@ -99,6 +100,8 @@ class Assignment(NamedTuple):
     history_epoch: int
     settings: str | None
     fingerprint: str | None
+    fixture: dict[str, float] | None
+    site_space: list[dict[str, Any]] | None
 
 
 _NAMED = {"worker": workers.c.name, "is_collection": searches.c.method == COLLECT}
@@ -110,7 +113,7 @@ _HELD = (
     .where(leases.c.id == bindparam("key"))
 )
 _LOCKED = _HELD.with_for_update(of=leases, key_share=True)
-_ASSIGNMENT = (
+_ASSIGNMENT = sites.with_frame(
     select_as(
         Assignment,
         trials,
@@ -120,12 +123,14 @@ _ASSIGNMENT = (
         scenes,
         task=tasks.c.name,
         context=contexts.c.name,
+        **sites.FRAME,
     )
     .join_from(trials, searches)
     .join(tasks, tasks.c.id == searches.c.task_id)
     .join(contexts, contexts.c.id == searches.c.context_id)
     .outerjoin(scenes, (scenes.c.task_id == tasks.c.id) & (scenes.c.context_id == contexts.c.id))
-    .where(trials.c.id == bindparam("key"))
+    .where(trials.c.id == bindparam("key")),
+    searches,
 )
 _EXTEND = update(leases).where(leases.c.id == bindparam("key"), _ACTIVE)
 _TERMS = (

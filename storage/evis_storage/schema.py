@@ -136,6 +136,26 @@ scenes = Table(
     _required("fingerprint", Text),
 )
 
+# What is known of the floor. Its id is new each time that it is replaced.
+sites = Table(
+    "sites",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _reference("task_id", "tasks"),
+    _reference("context_id", "contexts"),
+    # The free candidates, and the task's pool that they were worked out from.
+    _reference("pool_id", "pools"),
+    _reference("task_pool_id", "pools"),
+    Column("fixture", Json),
+    # Its boxes and the robot's footprint.
+    _required("layout", Json),
+    Column("map", Json),
+    # One bit for each blocked cell of the map, in rows from the bottom, under zlib.
+    Column("cells", LargeBinary),
+    UniqueConstraint("context_id", "task_id"),
+    sqlite_autoincrement=True,
+)
+
 tokens = Table(
     "tokens",
     metadata,
@@ -242,6 +262,7 @@ searches = Table(
     Column("features", Json),
     # Whether it has a result that its next trials have yet to be chosen from.
     _flag("awaits_step"),
+    Column("max_infeasible", Integer),
     _one_of("status", *OPEN_STATUSES, "accepted", "abstained", "cancelled", "finished"),
     CheckConstraint("discovery_queries + qualification_queries <= budget", "budget"),
     CheckConstraint("(status = 'accepted') = (answer IS NOT NULL)", "answer"),
@@ -450,6 +471,9 @@ cost_sums = Table(
     *(_counter(name, BigInteger) for name in ("successes", "failures", "infeasible")),
     *(_counter(name, BigInteger) for name in ("accepted", "abstained")),
     *(_counter(name, BigInteger) for name in ("finished_queries", "finished_budget")),
+    # Discoveries that were infeasible, which `discovery` and its seconds leave out.
+    _counter("unparked", BigInteger),
+    _counter("unparked_seconds", Double),
     Index("ix_cost_sums_name", "axis", "name", "spent"),
     sqlite_with_rowid=False,
 )

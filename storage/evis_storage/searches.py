@@ -30,6 +30,7 @@ class SearchRow:
     first_trial_seed: int
     parallelism: int
     confirmations: int
+    max_infeasible: int | None
     repeats: int
     extra_repeats: int
     history_context_ids: list[int] | None

@@ -15,6 +15,7 @@ from evis_storage.schema import (
     pools,
     rollouts,
     searches,
+    sites,
     tasks,
     trials,
 )
@@ -88,7 +89,7 @@ def create(connection: Connection, **values: Any) -> bool:
 def remove_if_unused(connection: Connection, task_id: int) -> None:
     unused = (
         ~exists().where(each.c.task_id == task_id)
-        for each in (rollouts, searches, imports, cost_sums)
+        for each in (rollouts, searches, imports, cost_sums, sites)
     )
     connection.execute(delete(tasks).where(tasks.c.id == task_id, *unused))
 

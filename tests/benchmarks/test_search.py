@@ -41,6 +41,7 @@ def test_metrics_on_searches_counted_by_hand():
         {
             "miss": 1 / 2,
             "mean_queries": 10,
+            "mean_infeasible": 0,
             "reliable_rate": 1 / 2,
             "confirmed_success": 0.8,
             "false_accepts": 1 / 4,

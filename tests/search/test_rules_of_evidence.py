@@ -130,11 +130,20 @@ def test_query_counts_when_everything_works_or_nothing_does(method):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_infeasible_discoveries_are_free_and_never_repeated(method):
-    plan = Plan(method, 6, FIVE_OF_SIX)
+    plan = Plan(method, 6, FIVE_OF_SIX, max_infeasible=30)
     verdict, trials, _ = drive(small_prior(method), plan, lambda *_: Outcome.INFEASIBLE)
     assert sorted(trial.candidate for trial in trials) == list(range(24))
     assert verdict.best_guess is None
     assert "infeasible" in verdict.reason
+
+
+@pytest.mark.parametrize("parallelism", [1, 5])
+@pytest.mark.parametrize("method", METHODS)
+def test_infeasible_attempts_stop_at_twice_the_budget(method, parallelism):
+    plan = Plan(method, 11, FIVE_OF_SIX, parallelism)
+    verdict, trials, _ = drive(small_prior(method), plan, lambda *_: Outcome.INFEASIBLE)
+    assert len(trials) == 22
+    assert "could not park at 22 starts" in verdict.reason
 
 
 @pytest.mark.parametrize("method", STOPPING)

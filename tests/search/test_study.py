@@ -127,7 +127,7 @@ def changed(**cells):
     [
         ({"space": {"x": (0, 1)}}, "name, low and high"),
         ({"space": []}, "name, low and high"),
-        ({"space": [{"name": "x", "low": 1, "high": 1}]}, "'x' needs"),
+        ({"space": [{"name": "x", "low": 2, "high": 1}]}, "'x' needs"),
         ({"space": SPACE * 2}, "its own name"),
         ({"history": "results.csv"}, "records, or a data frame"),
         ({"history": FLAGS.drop("y")}, "no 'y', only context, x, success"),

@@ -43,13 +43,13 @@ def test_one_search_worked_by_hand(client):
     run(client, register(client), *discovery, *qualification, "success", "failure")
 
     [line] = client.costs("task", rate=120).items
-    spent = [line.discovery, line.qualification, line.confirmation, line.lost]
-    assert [part.rollouts for part in spent] == [2, 6, 2, 1]
-    assert [part.seconds for part in spent] == [180, 360, 120, 60]
-    assert [part.money for part in spent] == [6, 12, 4, 2]
+    spent = [line.discovery, line.qualification, line.confirmation, line.infeasible, line.lost]
+    assert [part.rollouts for part in spent] == [2, 6, 2, 1, 1]
+    assert [part.seconds for part in spent] == [120, 360, 120, 60, 60]
+    assert [part.money for part in spent] == [4, 12, 4, 2, 2]
     assert (line.name, line.queries, line.seconds, line.money) == ("drawer", 8, 720, 24)
     assert (line.accepted, line.abstained, line.queries_per_answer) == (1, 0, 8)
-    saving = {"budget": 20, "queries": 12, "share": 0.6, "seconds": 810, "money": 27}
+    saving = {"budget": 20, "queries": 12, "share": 0.6, "seconds": 720, "money": 24}
     assert line.saving.model_dump() == saving
     assert client.costs("task").total.money is None
 

@@ -19,6 +19,7 @@ from evis_benchmarks.service.world import new_database
 from support.kitchens import define, register, work
 from support.releases import RELEASED, VIDEO, contents
 from support.servers import TOKEN, serving
+from support.sites import as_map, mapped, room
 
 
 def populate(url, folder):
@@ -37,6 +38,7 @@ def populate(url, folder):
         robot = Client(address, client.create_token("robot-1", "robot", ["solved"]).token)
         for outcome in (True, False, True):
             robot.report_run("drawer", "solved", robot.qualified_pose("drawer", "solved"), outcome)
+        client.put_site("drawer", "solved", mapped(as_map(room()[:, :48]), robot_radius=0))
         client.void(source="history.csv", reason="a slip")
         client.put_context("gone")
         client.retire_context("gone")

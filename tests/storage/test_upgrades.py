@@ -73,6 +73,25 @@ def test_a_log_imported_by_the_first_release_is_known_again(sqlite_url, tmp_path
             client.import_file(tmp_path / "copy.csv", "drawer")
 
 
+def test_infeasible_discoveries_become_a_cost_of_their_own(empty_database_url):
+    with closing(Database(empty_database_url)) as database:
+        load(database, empty_database_url, "0003")
+        with database.write() as connection:
+            for statement in (
+                "UPDATE searches SET infeasible_rollouts = 1",
+                "UPDATE cost_sums SET discovery_seconds = 100 WHERE discovery > 0",
+                "UPDATE rollouts SET outcome = 'infeasible', total_seconds = 30 WHERE id = "
+                "(SELECT min(id) FROM rollouts WHERE purpose = 'discovery')",
+            ):
+                connection.exec_driver_sql(statement)
+        evis_migrations.upgrade(database)
+    with serving(empty_database_url) as address:
+        for view in ("task", "context", "method", "worker", "day"):
+            [line] = (c for c in Client(address, TOKEN).costs(view).items if c.infeasible.rollouts)
+            seconds = line.infeasible.seconds, line.discovery.seconds
+            assert (line.infeasible.rollouts, *seconds) == (1, 30, 70)
+
+
 LATER_FAILURE = """
     INSERT INTO rollouts (task_id, context_id, coordinates, outcome, purpose, created_at)
     SELECT task_id, context_id, coordinates, 'failure', 'history', created_at

@@ -1,9 +1,17 @@
 """What the saved databases of released schemas hold."""
 
+from contextlib import suppress
 from pathlib import Path
+
+from evis import NotFound
 
 RELEASED = Path(__file__).parents[1] / "storage" / "released"
 VIDEO = b"\0\0\0\x18ftypisom"
+
+
+def sites(client):
+    with suppress(NotFound):
+        yield client.site("drawer", "solved")
 
 
 def contents(client):
@@ -19,6 +27,7 @@ def contents(client):
         "searches": searches,
         "answers": [client.answer(search.answer) for search in searches if search.answer],
         "voids": client.voids(),
+        "sites": sites(client),
         "retired": client.contexts(retired=True),
     }
     return {

@@ -59,12 +59,14 @@ class Replayed:
         rate: The true success rate of the pose returned; None if the search abstained.
         moved_on: Whether it ran more than one pose.
         asked: Each proposal that ran.
+        infeasible: How many starts it drove to and could not park at.
     """
 
     queries: int
     rate: float | None
     moved_on: bool
     asked: list[Proposal]
+    infeasible: int
 
 
 def draw_endings(chances: Floats, uniforms: Floats) -> tuple[Ints, Ints]:
@@ -110,4 +112,5 @@ def replay(study: Study, chances: Floats) -> Replayed:
                 asked.append(trial)
     answer = study.result.evidence if study.result else None
     rate = float(chances[answer.candidate, SUCCEEDED]) if answer else None
-    return Replayed(len(asked), rate, len({each.candidate for each in asked}) > 1, asked)
+    moved_on = len({each.candidate for each in asked}) > 1
+    return Replayed(len(asked), rate, moved_on, asked, len(study.trials) - len(asked))

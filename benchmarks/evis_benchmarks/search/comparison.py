@@ -17,6 +17,7 @@ from evis_workers.runners.recordings import INFEASIBLE
 _COLUMNS = {
     "miss": ("miss (95% interval)", "{:.1%} ({:.1%} to {:.1%})"),
     "mean_queries": ("queries", "{:.1f}"),
+    "mean_infeasible": ("infeasible", "{:.1f}"),
     "reliable_rate": ("reliable", "{:.1%}"),
     "confirmed_success": ("confirmed", "{:.1%}"),
     "false_accepts": ("false acc.", "{:.1%}"),
@@ -95,7 +96,9 @@ class Comparison:
             for seed in seeds:
                 done = replay(study.restarted(Plan(name, budget, rule, seed=seed)), case.chances)
                 rate = math.nan if done.rate is None else done.rate
-                row = Row(case.draw, case.context, done.queries, rate, done.moved_on)
+                row = Row(
+                    case.draw, case.context, done.queries, rate, done.moved_on, done.infeasible
+                )
                 self.rows[name, budget].append(row)
                 if name == DEFAULT_METHOD and budget == max(self.budgets):
                     self.stated["trials", case.context] += [

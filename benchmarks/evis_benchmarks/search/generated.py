@@ -16,7 +16,7 @@ from evis_search import Space, sobol_points
 from evis_search.history import Floats, Ints
 from evis_search.methods.sites import squared_distances
 from evis_search.space import default_candidate_count
-from evis_workers.runners.recordings import FAILED, SUCCEEDED
+from evis_workers.runners.recordings import FAILED, INFEASIBLE, SUCCEEDED
 
 _TARGETS = 8
 
@@ -111,6 +111,29 @@ def _chances(stages: list[_Regions], points: Floats, contexts: Ints) -> Floats:
         chances[:, FAILED + index] = chances[:, SUCCEEDED] * (1 - rates)
         chances[:, SUCCEEDED] *= rates
     return chances
+
+
+def half_blocked(draw: int, rng: np.random.Generator) -> Iterator[Case]:
+    """Two good regions. Each target has a wall through its floor, with history's best behind it."""
+    space, turn = unit_cube(3, None), rng.uniform(0, 2 * np.pi)
+    toward_best = np.array([np.cos(turn), np.sin(turn), 0])
+
+    def chances(points: Floats, ceilings: tuple[float, float]) -> Floats:
+        centres = 0.5 + 0.3 * np.array([toward_best, -toward_best])
+        distances = np.sqrt(squared_distances(points * (1, 1, 0.5), centres * (1, 1, 0.5)))
+        rates = (expit((np.array([0.27, 0.2]) - distances) / 0.02) * ceilings).max(axis=1)
+        endings = np.zeros((len(points), FAILED + 1))
+        endings[:, SUCCEEDED], endings[:, FAILED] = rates, 1 - rates
+        return endings
+
+    points, contexts = rng.random((12 * 48, 3)), np.repeat(np.arange(12), 48)
+    history = draw_history(points, contexts, chances(points, (0.98, 0.85)), rng)
+    for target in range(12, 12 + _TARGETS):
+        wall = turn + rng.uniform(-0.4, 0.4)
+        here = chances(space.candidates, (0.98, 0.95))
+        behind = (space.candidates[:, :2] - 0.5) @ (np.cos(wall), np.sin(wall)) > 0
+        here[behind] = np.eye(FAILED + 1)[INFEASIBLE]
+        yield Case(draw, f"{draw}.{target}", target, space, history, {}, here)
 
 
 FAMILIES = {

@@ -21,6 +21,7 @@ class Row:
     queries: int
     rate: float
     moved_on: bool
+    infeasible: int = 0
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ def summarise(rows: Sequence[Row], reliable: float) -> dict[str, Estimate]:
     ratios = {
         "miss": (~good, everyone),
         "mean_queries": (np.array([row.queries for row in rows]), everyone),
+        "mean_infeasible": (np.array([row.infeasible for row in rows]), everyone),
         "reliable_rate": (good, everyone),
         "confirmed_success": (np.nan_to_num(rate), returned),
         "false_accepts": (returned & ~good, everyone),

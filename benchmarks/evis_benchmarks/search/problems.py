@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from evis_benchmarks.search.cases import World
 from evis_benchmarks.search.contenders import CONTENDERS
-from evis_benchmarks.search.generated import FAMILIES
+from evis_benchmarks.search.generated import FAMILIES, half_blocked
 from evis_benchmarks.search.recorded import RecordedWorld, Spoiling, later_stage_failures
 from evis_search import Certificate, MofN
 from evis_search.qualification import Rule, default_budget
@@ -77,4 +77,4 @@ def standard_problems(contexts: int, rollouts: int) -> list[Problem]:
     for name, family in FAMILIES.items():
         staged = (_WHOLE_TASK,) if family.handoff else ()
         problems.append(Problem(name, family, (*_CORE, *staged), effort=0.25))
-    return problems
+    return [*problems, Problem("half-blocked", half_blocked, _CORE, effort=0.25)]

@@ -61,8 +61,9 @@ def _cost_row(line: CostLine, view: Costs) -> dict[str, str]:
     row = {view.group_by: line.name, "queries": _figure(line.queries)}
     for kind in ("discovery", "qualification", "confirmation", "lost"):
         row[kind] = _figure(getattr(line, kind).rollouts)
-    if view.total.collected.rollouts:
-        row["collected"] = _figure(line.collected.rollouts)
+    for kind in ("infeasible", "collected"):
+        if getattr(view.total, kind).rollouts:
+            row[kind] = _figure(getattr(line, kind).rollouts)
     row["time"] = _duration(line.seconds)
     if line.money is not None:
         row["money"] = _figure(line.money, ",.2f")
@@ -82,6 +83,12 @@ def _cost_table(view: Costs) -> str:
         parts.append(
             f"Stopping early saved {saving.queries:,} of {saving.budget:,} budgeted queries: "
             f"about {_duration(saving.seconds)}{money}."
+        )
+    if (drives := total.infeasible).rollouts:
+        money = "" if drives.money is None else f", worth {drives.money:,.2f}"
+        parts.append(
+            f"Infeasible starts cost no query, but the {drives.rollouts:,} here took "
+            f"{_duration(drives.seconds)}{money}."
         )
     if total.imported.rollouts:
         parts.append(f"Imported rollouts are not counted: {total.imported.rollouts:,}.")

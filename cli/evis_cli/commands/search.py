@@ -21,6 +21,11 @@ _EXIT_CODES = "Exits with 0 if all were accepted, 3 if any abstained, and 1 if a
 @click.option("--seed", type=int, default=0)
 @click.option("--parallelism", type=int, default=1, help="Above 1, runs trials it may not need.")
 @click.option("--confirmations", type=int, default=0, help="Rollouts of the answer afterwards.")
+@click.option(
+    "--max-infeasible",
+    type=int,
+    help="Most starts to fail to park at.  [default: twice the budget]",
+)
 @click.option("--no-wait", is_flag=True, help="Start the searches, print their ids and return.")
 @options.as_json
 def search(

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from evis import limits
+from evis import frames, limits
 from evis.logs import units
 from evis.logs.columns import FIELDS, OPTUNA_PREFIXES, PREFIXES
 from evis.logs.sheet import POSES, Sheet
 from evis.models.imports import split_pairs
+from evis.models.tasks import Dimension
 from evis.tables.table import TableError, plain
 
 
@@ -68,11 +69,12 @@ def _column_of(sheet: Sheet, name: str) -> str:
 def _from_world(
     sheet: Sheet, axes: Sequence[Axis], world: Mapping[str, pl.Series], factors: Mapping[str, float]
 ) -> dict[str, pl.Series]:
-    by_name = {axis.name.casefold().removeprefix("base_"): axis for axis in axes}
-    if not {"x", "y"} <= by_name.keys():
-        raise TableError(f"world poses need the dimensions x and y, not {', '.join(world)}")
-    x, y = by_name["x"], by_name["y"]
-    yaw = by_name.get("yaw") or by_name.get("theta") or by_name.get("heading")
+    by_name = {axis.name: axis for axis in axes}
+    try:
+        names = frames.base_names(by_name)
+    except ValueError as error:
+        raise TableError(f"a world pose {error}") from None
+    x, y, yaw = by_name[names[0]], by_name[names[1]], by_name.get(names[2] or "")
     parts = (sheet.options.fixture or sheet.options.origin or "").split(",")
     if len(parts) != 3:
         raise TableError(f"{','.join(parts)!r} is not X,Y,ANGLE: give three numbers or columns")
@@ -84,9 +86,10 @@ def _from_world(
     north = (world[y.name] - _given(sheet, parts[1], y, factors[y.name])) * y_to_x
     angle = yaw or Axis("the angle", "rad")
     turn = _given(sheet, parts[2], angle, factors.get(angle.name, 1.0)) * to_radians
-    ahead = east * turn.cos() + north * turn.sin()
-    left = north * turn.cos() - east * turn.sin()
-    across, out = (-left, -ahead) if sheet.options.fixture else (ahead, left)
+    across, out = frames.other_frame(east, north, turn.cos(), turn.sin())
+    if not sheet.options.fixture:
+        # An origin's own x runs ahead, and its y to the left.
+        across, out = -out, -across
     relative = {x.name: across, y.name: out / y_to_x}
     if yaw:
         # Of the equal angles, the one nearest to the task's range.
@@ -109,3 +112,12 @@ def _given(sheet: Sheet, part: str, axis: Axis, scale: float) -> pl.Series:
     if not math.isfinite(number):
         raise TableError(f"{part!r} is not a finite number")
     return pl.repeat(number * scale, sheet.frame.height, eager=True)
+
+
+def folded(values: pl.Series, axis: Dimension) -> pl.Series:
+    """As `Dimension.folded`, for a column."""
+    if not axis.turn:
+        return values
+    turns = ((values - axis.middle) / axis.turn).round()
+    turned = (values - turns * axis.turn).round(12)
+    return turned.zip_with(~axis.holds(values) & axis.holds(turned), values)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 from pydantic import ValidationError
 
+from evis import limits
 from evis.errors import describe
 from evis.logs import units
 from evis.logs.columns import FIELDS, PREFIXES
@@ -16,6 +17,7 @@ from evis.logs.sheet import Sheet
 from evis.models.imports import split_pairs
 from evis.models.tasks import TaskSpec
 from evis.tables.table import TableError
+from evis.units import whole_turn
 
 _POSE = re.compile(r"((base|robot|start|pose)[_. ])?(x|y|z|yaw|pitch|roll|theta|heading)", re.I)
 
@@ -53,7 +55,9 @@ def propose_task(
 ) -> TaskSpec:
     numbered = [f"stage-{number + 1}" for number in range(count)] if count > 1 else ["task"]
     stages = [sheet.require(name) for name in sheet.options.stage] or numbered
-    space = [{"name": axis.name, "unit": axis.unit, **_range(values[axis.name])} for axis in axes]
+    space = [
+        {"name": axis.name, "unit": axis.unit, **_extent(axis, values[axis.name])} for axis in axes
+    ]
     policy = sheet.options.policy or sheet.options.task
     try:
         return TaskSpec.model_validate({"policy": policy, "stages": stages, "space": space})
@@ -61,13 +65,32 @@ def propose_task(
         raise TableError(f"cannot make a task from it: {describe(error.errors())}") from error
 
 
-def _range(values: pl.Series) -> dict[str, float]:
-    """The values' range, rounded outwards to a hundredth or so of its width."""
-    low, high = values.to_frame("v").select(low=pl.min("v"), high=pl.max("v")).row(0)
-    digits = min(1 - math.floor(math.log10(high - low or abs(low) or 1)), 12)
+def _extent(axis: Axis, values: pl.Series) -> dict[str, float]:
+    """A column with one value is fixed, and one that counts, such as a shelf's, is stepped."""
+    low, high = _ends(values)
+    if high - low < 1 / limits.MAGNITUDE:
+        return {"low": low, "high": high}
+    if not (axis.unit or _POSE.fullmatch(axis.name)) and (values == values.round()).all():
+        return {"low": low, "high": high, "step": 1}
+    if turn := whole_turn(axis.unit):
+        # Headings of 350 and 10 degrees are 20 apart.
+        wrapped = (_ends((values - start) % turn + start) for start in (-turn / 2, 0))
+        narrowest = min(wrapped, key=lambda ends: ends[1] - ends[0])
+        if 0 < narrowest[1] - narrowest[0] < 0.9 * (high - low):
+            low, high = narrowest
+    return _rounded(low, high)
+
+
+def _ends(values: pl.Series) -> tuple[float, float]:
+    return values.to_frame("v").select(low=pl.min("v"), high=pl.max("v")).row(0)
+
+
+def _rounded(low: float, high: float) -> dict[str, float]:
+    """Outwards, to a hundredth or so of the width."""
+    digits = min(1 - math.floor(math.log10(high - low)), 12)
     step = 10.0**-digits
     below, above = round(low, digits), round(high, digits)
     return {
-        "low": round(below - step * (below > low or low == high), digits),
-        "high": round(above + step * (above < high or low == high), digits),
+        "low": round(below - step * (below > low), digits),
+        "high": round(above + step * (above < high), digits),
     }

@@ -6,7 +6,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from evis.logs import columns, contexts, details, identity, outcomes, proposal, unfinished
-from evis.logs.poses import Axis, read_configurations
+from evis.logs.poses import Axis, folded, read_configurations
 from evis.logs.sheet import POSES, Sheet
 from evis.models.imports import ImportOptions, Rows, split_pairs
 from evis.models.tasks import ContextSpec, TaskSpec
@@ -65,7 +65,7 @@ def read_rollouts(
         sheet.join(table)
     _check_one_task(sheet)
 
-    axes = [Axis(a.name, a.unit, (a.low + a.high) / 2) for a in task.space] if task else []
+    axes = [Axis(a.name, a.unit, a.middle) for a in task.space] if task else []
     axes = axes or proposal.propose_axes(sheet)
     units = {axis.name: axis.unit for axis in exported.space} if exported else {}
     values = read_configurations(sheet, axes, units)
@@ -75,7 +75,7 @@ def read_rollouts(
     extras = details.read_details(sheet, task.policy, exported=is_export)
     marks = identity.read_marks(sheet, extras.get("seed"))
     outside = {
-        f"{a.name} is not {a.low:g} to {a.high:g}": ~values[a.name].is_between(a.low, a.high)
+        f"{a.name} is not {a.low:g} to {a.high:g}": ~a.holds(folded(values[a.name], a))
         for a in task.space
     }
     described = details.definitions(sheet, columns.CONTEXT_DEFINITION, ContextSpec)

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, ConfigDict, Field, model_validator
 from evis import limits
 from evis.models.base import Configuration, Name, Outcome, Reply, Request, Seconds, Settings, Text
 from evis.models.searches import AnswerState, Evidence, MofN, Qualification, SearchOptions
+from evis.models.sites import MapPose
 
 Cause = Literal["refuted", "operator", "changed", "outside", "void", "retired"]
 
@@ -36,6 +37,7 @@ class Answer(Reply):
     cause: Cause | None = Field(description="Of its withdrawal.")
     reason: str | None = Field(description="Why it is no longer current.")
     configuration: dict[str, float]
+    map_pose: MapPose | None = Field(None, description="The same, if its site has a fixture.")
     qualification: Qualification = Field(description="The strongest rule that it has passed.")
     evidence: Evidence = Field(
         description="Its qualification trials, with a bound that later runs can raise."

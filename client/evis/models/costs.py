@@ -36,9 +36,10 @@ class CostLine(Reply):
     queries: int = Field(description="Discovery and qualification.")
     seconds: float = Field(description="Every kind of work but imported history and production.")
     money: float | None
-    discovery: Spending = Field(description="An infeasible start adds time, and no rollout.")
+    discovery: Spending
     qualification: Spending
     confirmation: Spending
+    infeasible: Spending = Field(description="Starts in discovery where the robot could not park.")
     lost: Spending = Field(description="Errors, and leases that ran out or were handed back.")
     collected: Spending = Field(description="History that workers recorded.")
     imported: Spending = Field(description="History that ran outside EVIS.")

@@ -61,6 +61,12 @@ class SearchOptions(Request):
     confirmations: int = Field(
         0, ge=0, le=limits.BUDGET, description="Rollouts of the answer, outside the budget."
     )
+    max_infeasible: int | None = Field(
+        None,
+        ge=1,
+        le=limits.CANDIDATES,
+        description="Abstain after failing to park at this many starts: twice the budget.",
+    )
 
 
 class SearchRequest(SearchOptions):

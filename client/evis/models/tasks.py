@@ -1,45 +1,89 @@
 """Tasks and contexts: what is searched, and where."""
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Self
+from typing import Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from evis import limits
+from evis import limits, units
 from evis.models.base import Configuration, Name, Number, Request, Settings, Text, check_distinct
+
+# As in -3.2 to 3.2. A joint with a wider range does not come back to where it was.
+_MOST_TURNS = 1.02
 
 
 class Dimension(Request):
+    """It is fixed if low equals high, and it wraps round if its unit is an angle's."""
+
     name: Name
     low: Number
     high: Number
     unit: Text = ""
+    step: Number | None = Field(
+        None,
+        ge=1 / limits.MAGNITUDE,
+        exclude_if=lambda step: step is None,
+        description="Search only low, low + step and so on.",
+    )
 
     @model_validator(mode="after")
-    def _has_width(self) -> Self:
-        if self.high - self.low < 1 / limits.MAGNITUDE:
-            raise ValueError(f"{self.name}: low ({self.low}) must be below high ({self.high})")
+    def _is_ordered(self) -> Self:
+        if self.high < self.low:
+            raise ValueError(f"{self.name}: low ({self.low}) cannot be above high ({self.high})")
+        if self.step and 0 < (self.high - self.low) * (1 + 1e-9) < self.step:
+            raise ValueError(f"{self.name}: the step ({self.step}) is wider than the range")
         return self
+
+    @property
+    def middle(self) -> float:
+        return (self.low + self.high) / 2
+
+    @property
+    def turn(self) -> float | None:
+        """A whole turn in its unit, if it wraps round."""
+        turn = units.whole_turn(self.unit)
+        return turn if turn and self.high - self.low <= _MOST_TURNS * turn else None
+
+    def holds(self, values: Any) -> Any:
+        return (values >= self.low) & (values <= self.high)
+
+    def folded(self, value: float) -> float:
+        """The same angle within the range, if there is one."""
+        if self.low <= value <= self.high or not (turn := self.turn):
+            return value
+        turned = round(value - turn * round((value - self.middle) / turn), 12)
+        return turned if self.holds(turned) else value
+
+    def why_not(self, value: float) -> str | None:
+        """Why a search could not give this value, if it could not."""
+        if not self.low <= value <= self.high:
+            return f"outside the task's range of {self.low} to {self.high}"
+        if self.step and abs(math.remainder(value - self.low, self.step)) > 1e-3 * self.step:
+            return f"between the task's steps of {self.step} from {self.low}"
+        return None
+
+
+def _check_names(space: Sequence[Dimension], configuration: Mapping[str, float]) -> None:
+    if len(configuration) != len(space) or any(axis.name not in configuration for axis in space):
+        expected = [axis.name for axis in space]
+        raise ValueError(f"has the dimensions {list(configuration)}, but the task has {expected}")
 
 
 def coordinates(
     space: Sequence[Dimension], configuration: Mapping[str, float], *, bounded: bool = True
 ) -> list[float]:
-    """The configuration's values in the order of the space.
+    """A run's values in the order of the space, with angles folded into their ranges.
 
     Raises:
         ValueError: if its names are not the space's or, when ``bounded``, a value is out of range.
     """
-    if len(configuration) != len(space) or any(axis.name not in configuration for axis in space):
-        expected = [axis.name for axis in space]
-        raise ValueError(f"has the dimensions {list(configuration)}, but the task has {expected}")
-    for axis in space:
-        if bounded and not axis.low <= configuration[axis.name] <= axis.high:
-            raise ValueError(
-                f"has {axis.name} = {configuration[axis.name]}, "
-                f"outside the task's range of {axis.low} to {axis.high}"
-            )
-    return [configuration[axis.name] for axis in space]
+    _check_names(space, configuration)
+    point = [axis.folded(configuration[axis.name]) for axis in space]
+    for axis, value in zip(space, point, strict=True):
+        if bounded and not axis.holds(value):
+            raise ValueError(f"has {axis.name} = {value}, {axis.why_not(value)}")
+    return point
 
 
 class TaskSpec(Request):
@@ -62,7 +106,10 @@ class TaskSpec(Request):
         check_distinct(self.stages, "the stage")
         for index, candidate in enumerate(self.candidates or ()):
             try:
-                coordinates(self.space, candidate)
+                _check_names(self.space, candidate)
+                for axis in self.space:
+                    if why := axis.why_not(candidate[axis.name]):
+                        raise ValueError(f"has {axis.name} = {candidate[axis.name]}, {why}")
             except ValueError as error:
                 raise ValueError(f"candidate {index} {error}") from None
         return self

@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue
 from evis import limits
 from evis.models.base import Name, Names, Outcome, Purpose, Reply, Request, Text
 from evis.models.rollouts import Observations
+from evis.models.sites import MapPose
 from evis.models.tasks import Dimension
 
 
@@ -40,6 +41,7 @@ class Lease(Reply):
     task: str
     context: str
     configuration: dict[str, float]
+    map_pose: MapPose | None = Field(None, description="The same, if its site has a fixture.")
     seed: int
     purpose: Purpose
     expires_at: datetime

@@ -37,6 +37,10 @@ def _show(lease: Lease) -> None:
     for axis in lease.space:
         value = lease.configuration[axis.name]
         click.echo(f"  {axis.name:<{width}}  {value:+.4g} {_printable(axis.unit)}".rstrip())
+    if goal := lease.map_pose:
+        click.echo(
+            f"In the map, that is x {goal.x:.3f} m, y {goal.y:.3f} m, yaw {goal.yaw:.3f} rad."
+        )
     click.echo(f"Run {_printable(lease.policy)}: {', then '.join(lease.stages)}.")
 
 

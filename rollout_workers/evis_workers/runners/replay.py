@@ -48,7 +48,7 @@ class ReplayRunner:
             raise EvisError(f"{lease.task!r} was recorded over {names}, not this task's space.")
         context = recording.contexts.index(lease.context)
         gaps = recording.poses - [lease.configuration[name] for name in names]
-        distances = np.linalg.norm(gaps / [a.high - a.low for a in recording.space], axis=1)
+        distances = np.linalg.norm(gaps / [a.high - a.low or 1 for a in recording.space], axis=1)
         pose = np.where(recording.recorded[context], distances, np.inf).argmin()
         chances = recording.chances[context, pose]
         ending = int(np.random.default_rng(lease.seed).choice(len(chances), p=chances))

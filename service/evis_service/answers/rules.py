@@ -15,6 +15,8 @@ from evis_storage.answers import AnswerRow
 # Of each dimension's range. A pose that was printed to the millimetre is still the same pose.
 _SAME_POSE = 0.005
 
+BLOCKED = "The site blocks it."
+
 
 def rule(fields: dict[str, Any] | None) -> Rule:
     """The rule of a search that has one."""
@@ -35,19 +37,16 @@ def standard(answer: AnswerRow) -> float:
 def are_its_pose(connection: Connection, answer: AnswerRow, points: Any) -> NDArray[np.bool_]:
     """For each of these rows of coordinates, whether it is the answer's pose."""
     pool = pools.get(connection.engine, answer.pool_id)
-    own = pool.scaled(pool.coordinates([answer.configuration], "Answer"))
-    gaps = pool.scaled(np.reshape(points, (-1, len(pool.names)))) - own
+    own = pool.coordinates([answer.configuration], "Answer")
+    gaps = pool.offsets(np.reshape(points, (-1, len(pool.names))), own)
     return np.asarray((np.abs(gaps) <= _SAME_POSE).all(axis=1))
 
 
 def why_outside(pose: dict[str, float], pool: Pool) -> str | None:
     """Why a task with this pool could not give the pose, if it could not."""
     for axis in pool.dimensions:
-        if not axis.low <= (value := pose[axis.name]) <= axis.high:
-            return (
-                f"Its {axis.name} of {value:g} is outside the task's range, "
-                f"which is now {axis.low:g} to {axis.high:g}."
-            )
+        if why := axis.why_not(pose[axis.name]):
+            return f"Its {axis.name} of {pose[axis.name]:g} is now {why}."
     own = pool.coordinates([pose], "Answer")
     if not pool.generated and not np.isclose(pool.candidates, own).all(axis=1).any():
         return "It is no longer among the task's candidates."

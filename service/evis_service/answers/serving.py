@@ -10,6 +10,7 @@ from evis_search import Certificate
 from evis_search.watch import anytime_bound
 from evis_service import catalog, refusals
 from evis_service.answers import rules
+from evis_service.sites import goals
 from evis_storage import answer_runs, answers
 from evis_storage.answers import AnswerRow
 
@@ -38,6 +39,7 @@ def show(answer: AnswerRow) -> Answer:
     }
     derived = {
         "search": answer.search_id,
+        "map_pose": goals.map_pose(answer, answer.configuration),
         "qualification": asdict(passed),
         "evidence": evidence | raised,
         "standard": rules.standard(answer),

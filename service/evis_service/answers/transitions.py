@@ -35,6 +35,7 @@ def accept(connection: Connection, search: SearchRow) -> str | None:
     if old and old.state == "current" and not strength.meets(rule, rules.passed(old)):
         return f"Robots are not given it: the current answer has passed {rules.passed(old)}."
     task = catalog.find_task(connection, search.task)
+    # A site cancels the searches whose starts it blocks, so only the task is left to check.
     if task.pool_id != search.pool_id:
         assert search.answer is not None
         if why := rules.why_outside(search.answer, pools.get(connection.engine, task.pool_id)):

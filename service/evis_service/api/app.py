@@ -19,6 +19,7 @@ from evis_service.api.routes import (
     reference,
     rollouts,
     searches,
+    sites,
     voids,
 )
 from evis_service.api.service import Service
@@ -29,6 +30,7 @@ _ROUTES = (
     answers,
     searches,
     catalog,
+    sites,
     rollouts,
     imports,
     voids,

@@ -38,6 +38,7 @@ _PERMITTED: dict[Role, re.Pattern[str]] = {
 }
 _LARGE_BODIES = {
     re.compile(r"PUT /v1/leases/[^/]+/video"): limits.VIDEO_BYTES,
+    re.compile(r"PUT /v1/tasks/[^/]+/contexts/[^/]+/site"): limits.SITE_BYTES,
     re.compile(r"POST /v1/imports"): limits.IMPORT_BYTES,
 }
 _LONGEST_PATH = 2000

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection
 
 from evis.models.answers import ContextChange
@@ -12,7 +11,7 @@ from evis_service import catalog, pools, refusals
 from evis_service.answers import rules, transitions
 from evis_service.changes import withdrawals
 from evis_service.pools import Pool
-from evis_storage import answers, contexts, rollouts, rows, schema, searches, tasks
+from evis_storage import answers, contexts, rollouts, rows, schema, searches, sites, tasks
 from evis_storage.contexts import ContextRow
 from evis_storage.tasks import TaskRow
 
@@ -106,9 +105,14 @@ def pool_of(spec: TaskSpec, space: list[Dimension]) -> Pool:
 def _change_pool(connection: Connection, task: TaskRow, new: Pool) -> None:
     """The same pool again is no change, so a start-up script may store its task each time."""
     old = pools.get(connection.engine, task.pool_id)
-    is_alike = (old.dimensions, old.generated) == (new.dimensions, new.generated)
-    if is_alike and np.array_equal(old.candidates, new.candidates):
+    if new.is_like(old):
         return
+    units = [{axis.name: axis.unit for axis in pool.dimensions} for pool in (old, new)]
+    if units[0] != units[1] and sites.any_of_task(connection, task.id):
+        raise refusals.conflict(
+            f"Task {task.name!r} has a site, which would be misread if its dimensions or units "
+            "changed. Remove its sites with `evis site remove`, and set them again afterwards."
+        )
     rows.change(connection, schema.tasks, task.id, pool_id=pools.store(connection, new))
     searches.release_holds(connection, task_id=task.id)
     for answer in answers.all_newest(connection, task_id=task.id):

@@ -12,6 +12,7 @@ from evis.models.workers import Heartbeat, Lease
 from evis_service import clock, pools, refusals
 from evis_service.queue import retries, workers
 from evis_service.searches.state import SearchState, trial_seed
+from evis_service.sites import goals
 from evis_service.tokens import Caller
 from evis_storage import leases, rows, schema, tasks
 from evis_storage.database import Database
@@ -102,11 +103,13 @@ def _show(
 ) -> Lease:
     pool = pools.get(connection.engine, trial.pool_id)
     assets = {} if trial.assets is None else {"assets": trial.assets}
+    configuration = pool.configuration(trial.candidate)
     return Lease(
         **trial._asdict() | {"attributes": trial.attributes | assets},
         id=lease_id,
         search=trial.search_id,
-        configuration=pool.configuration(trial.candidate),
+        configuration=configuration,
+        map_pose=goals.map_pose(trial, configuration),
         seed=trial_seed(trial.first_trial_seed, trial.number),
         space=pool.dimensions,
         lease_seconds=seconds,

@@ -117,9 +117,8 @@ def _store(
 
 def _count_cost(state: SearchState, lease: LeaseRow, outcome: str, seconds: float) -> None:
     search, purpose, free = state.search, lease.purpose, is_free(lease.purpose, OUTCOMES[outcome])
-    cost_sums.add_rollout(
-        state.connection, search, lease.worker, purpose, outcome, seconds, state.now, int(not free)
-    )
+    kind = cost_sums.UNPARKED if free else purpose
+    cost_sums.add_rollout(state.connection, search, lease.worker, kind, outcome, seconds, state.now)
     search.seconds += seconds
     search.infeasible_rollouts += free
     search.discovery_queries += purpose == "discovery" and not free

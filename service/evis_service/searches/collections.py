@@ -2,9 +2,12 @@
 
 from evis.models.searches import Collection, CollectionRequest
 from evis_service import catalog, pools, refusals
+from evis_service.pools import Pool
 from evis_service.searches import views
 from evis_service.searches.state import NewTrial, SearchState, first_trial_seed
-from evis_storage import rollouts, searches
+from evis_service.sites import candidates
+from evis_service.sites.obstacles import Obstacles
+from evis_storage import rollouts, searches, sites
 from evis_storage.database import Database
 
 # Trials in the queue at once. Adding tens of thousands would hold the lock for seconds.
@@ -16,15 +19,13 @@ def start(database: Database, request: CollectionRequest) -> Collection:
     with database.read() as connection:
         task, context = catalog.find_in_use(connection, request.task, request.context)
         earlier_here = rollouts.count_in_context(connection, task.id, context.id)
-    whole = pools.get(database.engine, task.pool_id)
-    poses = request.poses if whole.generated else whole.farthest_first(request.poses)
-    pool = pools.Pool(whole.dimensions, poses, whole.generated)
+        site = sites.pools_of(connection, task.id, context.id)
+        obstacles = candidates.obstacles_in(connection, task, context.id)
+    pool = _poses(pools.get(database.engine, task.pool_id), obstacles, request.poses)
     with database.write() as connection:
         catalog.locked_task(connection, request.task)
-        if (
-            catalog.find_in_use(connection, request.task, request.context)[0].pool_id
-            != task.pool_id
-        ):
+        now, _ = catalog.find_in_use(connection, request.task, request.context)
+        if (now.pool_id, sites.pools_of(connection, task.id, context.id)) != (task.pool_id, site):
             raise refusals.Outdated
         ingredients = "collect", request.seed, context.name, earlier_here
         with SearchState.create(
@@ -41,6 +42,13 @@ def start(database: Database, request: CollectionRequest) -> Collection:
             state.queue([_first_round(n, request.repeats) for n in range(min(planned, _QUEUED))])
             state.search.trial_count = planned
         return Collection.model_validate(views.details(connection, state.search))
+
+
+def _poses(whole: Pool, obstacles: Obstacles | None, count: int) -> Pool:
+    free = candidates.free_pool(whole, obstacles, count)
+    if not len(free.candidates):
+        raise refusals.conflict("The site blocks every start. Check it, or widen the search space.")
+    return Pool(whole.dimensions, free.farthest_first(count), whole.generated)
 
 
 def _first_round(number: int, repeats: int) -> NewTrial:

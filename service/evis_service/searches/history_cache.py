@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from pydantic_core import from_json
 
 from evis.limits import MEBIBYTE
+from evis_search import Outcome
 from evis_storage import rollouts
+from evis_storage.contexts import ContextRow
 from evis_storage.database import Database
 from evis_storage.tasks import TaskRow
 
@@ -40,14 +42,29 @@ def last_id(history: Columns) -> int:
 
 
 def within(
-    history: Columns, last: int, context_ids: list[int] | None, target: int, changed_after: int
+    history: Columns,
+    last: int,
+    context_ids: list[int] | None,
+    target: ContextRow,
+    changed_after: int,
 ) -> Columns:
-    """Rollouts up to the id ``last`` in these contexts, less the target's from before a change."""
-    kept: Any = slice(np.searchsorted(history["id"], last, side="right"))
-    if context_ids is not None or changed_after:
-        contexts = history["context"][kept]
-        trusted = (contexts != target) | (history["id"][kept] > changed_after)
-        kept = np.flatnonzero(trusted & (context_ids is None or np.isin(contexts, context_ids)))
+    """Rollouts up to the id ``last`` in these contexts, less the target's up to ``changed_after``.
+
+    Where the target's floor was blocked is kept all the same, until the context itself changes.
+    """
+    end = np.searchsorted(history["id"], last, side="right")
+    history = {name: cells[:end] for name, cells in history.items()}
+    if context_ids is None and not changed_after:
+        return history
+    is_own = history["context"] == target.id
+    kept = ~is_own | (history["id"] > changed_after)
+    if context_ids is not None:
+        kept &= np.isin(history["context"], context_ids)
+    own = np.flatnonzero(is_own & (history["id"] > target.changed_after))
+    if (is_blocked := history["outcome"][own] == Outcome.INFEASIBLE).any():
+        # A pose that was ever reached only had bad parking.
+        poses = np.unique(history["configuration"][own], axis=0, return_inverse=True)[1]
+        kept[own[~np.isin(poses, poses[~is_blocked])]] = True
     return {name: cells[kept] for name, cells in history.items()}
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 from evis_search import Study
 from evis_service import catalog, refusals
 from evis_service.searches.state import NewTrial, SearchState
+from evis_service.sites import candidates
 from evis_storage import cost_sums, searches
 
 
@@ -22,10 +23,10 @@ def advance(state: SearchState, study: Study) -> None:
         return
     state.end(result.status, result.reason)
     search.answer, search.best_guess = result.configuration, result.unqualified_best_guess
-    search.holds = (
-        result.status == "abstained"
-        and catalog.find_task(state.connection, search.task).pool_id == search.pool_id
-    )
+    if result.status == "abstained":
+        task = catalog.find_task(state.connection, search.task)
+        now = candidates.pool_id_now(state.connection, task, search.context_id)
+        search.holds = now == search.pool_id
     cost_sums.add_ending(state.connection, search)
     if result.evidence:
         search.evidence = asdict(result.evidence)

@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
@@ -12,6 +13,8 @@ from evis.limits import MEBIBYTE
 from evis.models.searches import Search
 from evis_search import Plan, SearchError, Study, Trial
 from evis_search.features import Features
+from evis_search.memory import array_bytes
+from evis_search.qualification import rule_of
 from evis_search.steps import LARGEST_DISCOVERY_ROUND
 from evis_service import catalog, pools, refusals
 from evis_service.searches import views
@@ -32,12 +35,19 @@ _QUICK_SIZE = 8192
 _QUICK_SECONDS = 0.05
 
 
+def plan_of(search: Mapping[str, Any]) -> Plan:
+    """From a search's columns."""
+    names = "method", "budget", "parallelism", "seed", "max_infeasible"
+    return Plan(rule=rule_of(search["qualification"]), **{name: search[name] for name in names})
+
+
 class Model:
     """A fitted study, which knows whether its steps are quick enough to take under a lock."""
 
     def __init__(self, study: Study, history_epoch: int, parallelism: int) -> None:
         self.study, self.history_epoch = study, history_epoch
-        self.bytes = min(study.prior.most_bytes() + MEBIBYTE // 4, _LARGE_BYTES)
+        held = study.prior.most_bytes() + array_bytes(study.floor)
+        self.bytes = min(held + MEBIBYTE // 4, _LARGE_BYTES)
         starts = min(parallelism, LARGEST_DISCOVERY_ROUND)
         self.is_quick = max(len(study.space.candidates), 512) * study.stages * starts <= _QUICK_SIZE
 
@@ -120,7 +130,7 @@ class ModelCache:
             features = searches.features_of(connection, search_id)
         stored = self.history.current(task)
         allowed, last = search.history_context_ids, search.history_last_id
-        past = within(stored, last, allowed, target.id, search.changed_after)
+        past = within(stored, last, allowed, target, search.changed_after)
         study = self.fit(
             search.method, task, target.id, past, features or self.features(target, past)
         )

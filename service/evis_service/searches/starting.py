@@ -12,8 +12,9 @@ from evis_search.qualification import default_budget, rule_of
 from evis_service import catalog, refusals
 from evis_service.searches import lifecycle, views
 from evis_service.searches.history_cache import last_id, within
-from evis_service.searches.model_cache import Model, ModelCache
+from evis_service.searches.model_cache import Model, ModelCache, plan_of
 from evis_service.searches.state import SearchState, first_trial_seed
+from evis_service.sites import candidates
 from evis_storage import answers, searches
 from evis_storage.contexts import ContextRow
 from evis_storage.database import Database
@@ -49,8 +50,9 @@ def prepare(database: Database, models: ModelCache, request: SearchRequest) -> P
         task, target = catalog.find_in_use(connection, request.task, request.context)
         columns = _as_asked(connection, request)
         changed_after = _changed_after(connection, task, target)
+    task = task._replace(pool_id=candidates.pool_id(database, task, target.id))
     stored = models.history.current(task)
-    past = within(stored, last_id(stored), columns["history_context_ids"], target.id, changed_after)
+    past = within(stored, last_id(stored), columns["history_context_ids"], target, changed_after)
     features = models.features(target, past)
     columns |= {
         "task_id": task.id,
@@ -63,17 +65,16 @@ def prepare(database: Database, models: ModelCache, request: SearchRequest) -> P
     }
     study = models.fit(request.method, task, target.id, past, features)
     model = Model(study, task.history_epoch, request.parallelism)
-    rule = rule_of(columns["qualification"])
-    plan = Plan(request.method, columns["budget"], rule, request.parallelism, request.seed)
     rollouts_here = int(np.count_nonzero(stored["context"] == target.id))
-    return Prepared(request, model, model.step(plan, ()), rollouts_here, columns)
+    return Prepared(request, model, model.step(plan_of(columns), ()), rollouts_here, columns)
 
 
 def begin(connection: Connection, prepared: Prepared) -> Search:
     """Store the search and issue its first trials. The caller holds the task's lock."""
     request, model, first_step, rollouts_here, columns = prepared
     task, target = catalog.find_in_use(connection, request.task, request.context)
-    now = task.pool_id, task.history_epoch, target.id, _changed_after(connection, task, target)
+    pool_id = candidates.pool_id_now(connection, task, target.id)
+    now = pool_id, task.history_epoch, target.id, _changed_after(connection, task, target)
     then = columns["pool_id"], model.history_epoch, columns["context_id"], columns["changed_after"]
     if now != then or len(task.stages) != model.study.stages:
         raise refusals.Outdated
@@ -87,7 +88,7 @@ def begin(connection: Connection, prepared: Prepared) -> Search:
 
 def _as_asked(connection: Connection, request: SearchRequest) -> dict[str, Any]:
     """The columns of a search that its request alone decides."""
-    fields = {"method", "seed", "parallelism", "confirmations", "qualification"}
+    fields = {"method", "seed", "parallelism", "confirmations", "max_infeasible", "qualification"}
     columns = request.model_dump(include=fields)
     try:
         rule = rule_of(columns["qualification"])

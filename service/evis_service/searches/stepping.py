@@ -2,16 +2,14 @@
 
 from sqlalchemy import Connection
 
-from evis_search import Plan, Trial
+from evis_search import Trial
 from evis_search.history import OUTCOMES
-from evis_search.qualification import rule_of
 from evis_service import catalog
 from evis_service.searches import lifecycle
-from evis_service.searches.model_cache import ModelCache
+from evis_service.searches.model_cache import ModelCache, plan_of
 from evis_service.searches.state import SearchState
 from evis_storage import searches, tasks
 from evis_storage.database import Database
-from evis_storage.searches import SearchRow
 
 
 def step_if_quick(state: SearchState, models: ModelCache, history_epoch: int) -> None:
@@ -19,7 +17,8 @@ def step_if_quick(state: SearchState, models: ModelCache, history_epoch: int) ->
     search = state.search
     model = models.kept(search.id, history_epoch)
     if model and model.is_quick:
-        lifecycle.advance(state, model.step(_plan(search), _trials(state.connection, search.id)))
+        trials = _trials(state.connection, search.id)
+        lifecycle.advance(state, model.step(plan_of(vars(search)), trials))
     else:
         search.awaits_step = True
 
@@ -33,7 +32,7 @@ def catch_up(database: Database, models: ModelCache, search_id: int) -> None:
                 return
             trials = _trials(connection, search_id)
             history_epoch = catalog.find_task(connection, search.task).history_epoch
-        study = models.get(search_id, history_epoch).step(_plan(search), trials)
+        study = models.get(search_id, history_epoch).step(plan_of(vars(search)), trials)
         with database.write() as connection:
             tasks.lock(connection, search.task_id)
             with SearchState(connection, search_id) as state:
@@ -42,11 +41,6 @@ def catch_up(database: Database, models: ModelCache, search_id: int) -> None:
                     lifecycle.advance(state, study)
         if not state.search.is_open:
             models.forget(search_id)
-
-
-def _plan(search: SearchRow) -> Plan:
-    rule = rule_of(search.qualification)
-    return Plan(search.method, search.budget, rule, search.parallelism, search.seed)
 
 
 def _trials(connection: Connection, search_id: int) -> list[Trial]:

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from evis import Report, RolloutRecord
 from support.kitchens import SPACE, define, register, work
+from support.sites import mapped
 
 YAW = {"name": "yaw", "low": -0.7, "high": 0.7, "unit": "rad"}
 
@@ -177,3 +178,15 @@ def test_the_page_outlasts_an_outage(tab, visit, sqlite_client):
     tab.unroute("**/v1/**")
     expect(tab.locator("h1 .pill")).to_have_text("cancelled")
     expect(tab.get_by_role("status")).to_be_hidden()
+
+
+def test_a_sites_floor_is_drawn_under_its_search(tab, visit, sqlite_client):
+    define(sqlite_client, space=[*SPACE, YAW | {"low": 0, "high": 0}])
+    sqlite_client.put_site("drawer", "kitchen", mapped(blocked=[{"y": [0.8, 9]}]))
+    search = sqlite_client.start_search("drawer", "kitchen")
+    work(sqlite_client, lambda lease: "success")
+    visit(f"search={search.id}")
+    expect(tab.locator(".legend")).to_contain_text("obstacles on the map")
+    expect(tab.locator(".verdict")).not_to_contain_text("NaN")
+    drawn = tab.locator(".figure.space").evaluate("plot => plot.data.slice(0, 2).map(t => t.y)")
+    assert [max(y for y in ys if y is not None) for ys in drawn] == [0.95, 1.5]

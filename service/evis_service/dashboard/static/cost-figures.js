@@ -3,7 +3,14 @@
 import * as format from "./format.js";
 import { axis, colour, label } from "./plot.js";
 
-export const KINDS = ["discovery", "qualification", "confirmation", "lost", "collected"];
+export const KINDS = [
+  "discovery",
+  "qualification",
+  "confirmation",
+  "infeasible",
+  "lost",
+  "collected",
+];
 export const MOST_BARS = 12;
 
 // In a fixed order, so that a method keeps its colour.

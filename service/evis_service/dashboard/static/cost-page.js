@@ -47,13 +47,16 @@ function tiles(total, rate, money) {
   const saved = saving
     ? `${format.plural(saving.queries, "query", "queries")}: about ${format.duration(saving.seconds)}${price}`
     : "No search has ended";
+  const { rollouts, seconds, money: wasted } = total.infeasible;
+  const worth = wasted === null ? "" : ` (${money(wasted)})`;
+  const unparked = rollouts ? `, ${format.duration(seconds)}${worth} on infeasible starts` : "";
   const apart = imported.rollouts > 0 ? ", imports not counted" : "";
   return [
     tile("Queries", format.count(total.queries), split),
     tile(
       "Robot or simulator time",
       format.duration(total.seconds),
-      `${format.duration(lost.seconds)} of it lost`,
+      `${format.duration(lost.seconds)} of it lost${unparked}`,
     ),
     tile("Money", money(total.money), rate ? `${money(rate)} an hour${apart}` : "Set a rate above"),
     tile("Queries per accepted answer", format.decimal(total.queries_per_answer), ends),
@@ -63,7 +66,7 @@ function tiles(total, rate, money) {
 
 function columns({ group_by, total }, money) {
   const numeric = (title, show) => ({ title, show, numeric: true });
-  const isShown = (kind) => kind !== "collected" || total.collected.rollouts > 0;
+  const isShown = (kind) => !["infeasible", "collected"].includes(kind) || total[kind].rollouts > 0;
   const answers = [
     numeric("Accepted", (line) => format.count(line.accepted)),
     numeric("Per answer", (line) => format.decimal(line.queries_per_answer)),

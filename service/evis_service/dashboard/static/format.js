@@ -59,7 +59,8 @@ export const trials = ({ successes, trials, errors }) =>
 export const withUnit = ({ name, unit }) => (unit ? `${name} (${unit})` : name);
 
 /** A coordinate, to about a thousandth of its dimension's range. */
-export function coordinate(value, { low, high }) {
+export function coordinate(value, { low, high, step }) {
+  if (step || low === high) return `${Number(value.toPrecision(6))}`.replace("-", "−");
   const digits = Math.ceil(2.5 - Math.log10(high - low));
   return value.toFixed(Math.min(Math.max(digits, 0), 12)).replace("-", "−");
 }

@@ -62,12 +62,14 @@ export function markerTrace({ name, symbol, color, members }, place) {
 
 /** A dimension's range, widened to hold these configurations: a task's ranges can be edited. */
 export function extent({ name, low, high }, configurations) {
+  // A fixed dimension still needs a width to be drawn in.
+  const width = low === high ? 0.05 * (Math.abs(low) || 1) : 0;
   return configurations.reduce(
     ([least, most], configuration) => [
       Math.min(least, configuration[name]),
       Math.max(most, configuration[name]),
     ],
-    [low, high],
+    [low - width, high + width],
   );
 }
 

@@ -3,6 +3,7 @@
 import { withUnit } from "./format.js";
 import { byKind, extent, markerTrace, padded } from "./marks.js";
 import { axis, colour, label } from "./plot.js";
+import { siteTraces } from "./site-traces.js";
 
 const MOST_CELLS = 20;
 // Along the arrow and across it, in arrow lengths.
@@ -112,10 +113,12 @@ function fixtureLayout(name, size) {
 }
 
 /** With a `plan`, the figure is a map: to scale, with the fixture and an arrow for each start. */
-export function planeFigure(marks, expectation, [across, down], dimensions, plan) {
+export function planeFigure(marks, expectation, [across, down], dimensions, plan, site) {
   const configurations = marks.map(({ configuration }) => configuration);
+  // What blocks a start stands up to half a robot away from it.
+  const margin = plan && site?.obstacles.length ? 0.3 : 0.05;
   const [xRange, yRange] = [across, down].map((dimension) =>
-    padded(extent(dimension, configurations), 0.05),
+    padded(extent(dimension, configurations), margin),
   );
   const size = Math.max(xRange[1] - xRange[0], yRange[1] - yRange[0]);
   const groups = byKind(marks);
@@ -123,6 +126,7 @@ export function planeFigure(marks, expectation, [across, down], dimensions, plan
   const hasArrows = plan?.heading && marks[0]?.letter;
   const traces = [
     ...(expectation ? [shading(expectation, across, down, dimensions)] : []),
+    ...(site ? siteTraces(site, [across, down], plan !== null) : []),
     ...(hasArrows ? groups.map((group) => arrowTrace(group, plan, 0.1 * size)) : []),
     ...groups.map((group) => markerTrace(group, place)),
   ];

@@ -43,7 +43,10 @@ export async function searchPage(main, route, signal) {
   const ask = (segments, query) => patiently(() => get(segments, query, signal), signal);
   const address = ["searches", route.search];
   let search = await ask(address);
-  const task = await ask(["tasks", search.task]);
+  const [task, site] = await Promise.all([
+    ask(["tasks", search.task]),
+    ask(["tasks", search.task, "contexts", search.context, "site", "plan"]),
+  ]);
   document.title = `${search.task} in ${search.context} · EVIS`;
 
   const [top, cards, trials] = [el("div"), el("div.findings"), el("div.timeline.tall")];
@@ -54,7 +57,7 @@ export async function searchPage(main, route, signal) {
   let expectation = null;
   let starts;
   let note = "";
-  const plot = () => view.show(starts.all, expectation, note);
+  const plot = () => view.show(starts.all, expectation, note, site);
   const draw = async () => {
     starts = gatherStarts(search, task.space);
     fill(top, header(search, act));

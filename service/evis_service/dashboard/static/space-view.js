@@ -15,8 +15,8 @@ export function spaceView(task, title) {
   const profile = needsMore && el("div.figure.profile");
   let latest;
 
-  async function show(marks, expectation, note) {
-    latest = [marks, expectation, note];
+  async function show(marks, expectation, note, site) {
+    latest = [marks, expectation, note, site];
     const map = shown[0] === plan?.x && shown[1] === plan?.y ? plan : null;
     const isProjected = expectation && space.length > 2;
     const shade = isProjected && "Shading: the best nearby.";
@@ -24,7 +24,7 @@ export function spaceView(task, title) {
     const parts =
       space.length === 1
         ? curveFigure(marks, expectation, space[0])
-        : planeFigure(marks, expectation, shown, space.length, map);
+        : planeFigure(marks, expectation, shown, space.length, map, site);
     await draw(figure, ...parts);
     if (profile) await draw(profile, ...profileFigure(marks, expectation, space));
   }

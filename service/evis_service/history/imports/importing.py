@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 from sqlalchemy import Connection
 
+from evis.logs.poses import folded
 from evis.logs.reading import Findings
 from evis.models.imports import (
     ImportOptions,
@@ -81,7 +82,9 @@ def import_file(
     if not (findings.is_export or "source" in new):
         new = new.with_columns(source=pl.lit(options.name, pl.Categorical))
     if not findings.is_export:
-        new = new.with_columns(created_at=pl.lit(report.created_at))
+        new = new.with_columns(
+            created_at=pl.lit(report.created_at), coordinates=_folded(new, findings)
+        )
     saving.save(database, task.id, import_id, new, on_progress, conclude)
     return report
 
@@ -128,6 +131,12 @@ def _lock(connection: Connection, name: str, spec: TaskSpec, basis: Basis) -> Ta
     if _basis(connection, task) != basis:
         raise refusals.Outdated
     return task
+
+
+def _folded(table: pl.DataFrame, findings: Findings) -> pl.Series:
+    """Only now, so that a run is known again by its pose as logged, whatever the task's range."""
+    poses = table["coordinates"].struct
+    return pl.DataFrame([folded(poses[a.name], a) for a in findings.task.space]).to_struct()
 
 
 def _summarize(

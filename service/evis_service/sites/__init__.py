@@ -1,0 +1,1 @@
+"""Where the robot can park, for a task in a context."""
