@@ -201,9 +201,9 @@ def test_a_task_is_proposed_around_the_files_poses(tmp_path):
     content = "context,run,base_x,Y (cm),lift,success\na,1,0.123,35,2,1\na,2,0.687,95,2,0\n"
     table, findings = converted(tmp_path, content, None, policy="p-1", map={"height": "lift"})
     assert [tuple(dict(axis).values()) for axis in findings.task.space] == [
-        ("base_x", 0.12, 0.69, ""),
-        ("y", 35, 95, "cm"),
-        ("height", 1.9, 2.1, ""),
+        ("base_x", 0.12, 0.69, "", None),
+        ("y", 35, 95, "cm", None),
+        ("height", 2, 2, "", None),
     ]
     assert (findings.task.policy, table["outside"].any()) == ("p-1", False)
 

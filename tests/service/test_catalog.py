@@ -25,7 +25,7 @@ def rollouts(**changes):
 BAD_CALLS = [
     ("PUT /v1/tasks/t", TASK | {"space": []}, 422, "space"),
     ("PUT /v1/tasks/t", TASK | {"space": SPACE * 2}, 422, "'x' appears twice"),
-    ("PUT /v1/tasks/t", TASK | {"space": [{"name": "x", "low": 1, "high": 1}]}, 422, "below high"),
+    ("PUT /v1/tasks/t", TASK | {"space": [{"name": "x", "low": 2, "high": 1}]}, 422, "above high"),
     ("PUT /v1/tasks/t", TASK | {"candidates": [{"x": 9, "y": 0.5}]}, 422, "outside the task's"),
     ("PUT /v1/tasks/t", TASK | {"candidates": [{"x": 0}]}, 422, "['x', 'y']"),
     ("PUT /v1/tasks/t", TASK | {"policy": "a\0b"}, 422, "NUL"),
