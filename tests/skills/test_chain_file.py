@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evis_skills import BadChain, chain_file, load_chain, save_chain
+from evis_skills import BadChain, archives, load_chain, save_chain
 
 # Version 1, spelled out: this must keep opening.
 HEADER = {
@@ -88,7 +88,7 @@ def test_a_bad_file_is_refused_with_its_cause(path, changes, message):
 
 
 def test_weights_past_the_limit_are_refused(path, monkeypatch):
-    monkeypatch.setattr(chain_file, "MAX_WEIGHT_BYTES", 55)
+    monkeypatch.setattr(archives, "MAX_WEIGHT_BYTES", 55)
     with pytest.raises(BadChain, match="56 bytes; the limit is 55"):
         load_chain(path)
 

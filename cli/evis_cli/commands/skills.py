@@ -2,8 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,37 +10,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evis_cli import options
+from evis_cli.commands.camera import camera
+from evis_cli.skill_options import INPUT, OUTPUT, check_output, explained, force_option
 
 if TYPE_CHECKING:
     from evis_skills import Dataset, Environment, Identity, Settings
-
-INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
-EXTRAS = {
-    "jax": "train",
-    "optax": "train",
-    "h5py": "train",
-    "gymnasium_robotics": "bench",
-    "robocasa": "sim",
-}
-force_option = click.option("--force", is_flag=True, help="Replace the output file if it exists.")
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    """Show a skill's errors, and a missing extra, as messages."""
-    from evis_skills import SkillError
-
-    try:
-        yield
-    except SkillError as error:
-        raise click.ClickException(str(error)) from error
-    except ModuleNotFoundError as error:
-        if error.name not in EXTRAS:
-            raise
-        raise click.ClickException(
-            f"{error.name} is not installed; install EVIS with its `{EXTRAS[error.name]}` extra"
-        ) from error
 
 
 def _environments() -> dict[str, Callable[[str], "Environment"]]:
@@ -93,18 +66,13 @@ def _identity(dataset: "Dataset", velocity: tuple[str, ...], hold: tuple[str, ..
     return identity
 
 
-def _check_output(path: Path, force: bool) -> None:
-    if path.exists() and not force:
-        raise click.ClickException(f"{path} exists; choose another --output, or pass --force")
-
-
 def _split(values: tuple[str, ...]) -> list[str]:
     return [item.strip() for value in values for item in value.split(",") if item.strip()]
 
 
-@click.group()
+@click.group(commands=[camera])
 def skills() -> None:
-    """Train skill chains from demonstrations (TASC)."""
+    """Train skill chains (TASC), or a camera policy, from demonstrations."""
 
 
 @skills.command()
@@ -130,7 +98,7 @@ def record(
     from evis_skills.hdf5 import write_demonstrations
 
     output = output or Path(f"{environment}.hdf5")
-    _check_output(output, force)
+    check_output(output, force)
     simulated = _environment(environment)
     with tqdm(total=episodes, desc="recording", unit="episode") as bar:
         dataset = evis_skills.record(
@@ -210,7 +178,7 @@ def train(
     from evis_skills.transitions import read_transitions
 
     output = output or demonstrations.with_suffix(".chain")
-    _check_output(output, force)
+    check_output(output, force)
     if faithful and (sees or given["variance_weight"]):
         raise click.UsageError("--faithful leaves out our additions, --sees and --variance-weight")
     dataset = read_demonstrations(

@@ -61,6 +61,7 @@ class Needs:
         frame_offsets: Control steps before the call, oldest first, the last being 0.
         state_offsets: The same, for the state.
         views: The images, by the policy's own names for them.
+        policy: Its name and version, if the server gives them.
     """
 
     kind: str
@@ -68,6 +69,7 @@ class Needs:
     frame_offsets: tuple[int, ...] = (0,)
     state_offsets: tuple[int, ...] = (0,)
     views: Mapping[str, View] = field(default_factory=GYM_VIEWS.copy)
+    policy: str | None = None
 
     def __post_init__(self) -> None:
         for offsets in (self.frame_offsets, self.state_offsets):

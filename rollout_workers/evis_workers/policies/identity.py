@@ -1,6 +1,6 @@
-"""Servers do not say which checkpoint they hold, but their protocol gives away the maker."""
+"""Few servers say which checkpoint they hold, but their protocol gives away the maker."""
 
-from evis_workers.policies.contract import PolicyError
+from evis_workers.policies.contract import Needs, PolicyError
 
 _SERVERS_BY_NAME = {"rldx": "RLDX", "gr00t": "GR00T", "groot": "GR00T", "pi0": "openpi"}
 _SERVE_ANYTHING = ("vla-eval", "Python function")
@@ -16,8 +16,14 @@ def is_its_makers_server(name: str, kind: str) -> bool:
     return server is not None and server in kind
 
 
-def check_fit(name: str, kind: str) -> None:
-    """Refuse a policy that is named after one maker's model but served by another's server."""
+def check_fit(name: str, needs: Needs) -> None:
+    """Refuse a server that says it holds another policy, or that is another maker's."""
+    kind = needs.kind
+    if needs.policy not in (None, name):
+        raise PolicyError(
+            f"The policy is {name!r}, but the server holds {needs.policy!r:.200}. "
+            "Another policy needs a task of its own."
+        )
     if (
         _makers_server(name)
         and not is_its_makers_server(name, kind)

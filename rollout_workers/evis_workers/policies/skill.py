@@ -71,7 +71,7 @@ class CameraSkill:
     def _open(self, seed: int) -> None:
         self._needs = self.policy.open(seed)
         self._opened = True
-        check_fit(self.identity, self._needs.kind)
+        check_fit(self.identity, self._needs)
 
     def _will_be_read(self, offsets: tuple[int, ...]) -> bool:
         """Whether the coming call, or a later one, looks back to this step."""

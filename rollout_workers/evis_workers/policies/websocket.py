@@ -95,9 +95,10 @@ class _Channel:
 
 
 class _OpenPi:
-    def __init__(self, channel: _Channel, chunk: int | None) -> None:
+    def __init__(self, channel: _Channel, chunk: int | None, metadata: Any) -> None:
         self._channel = channel
-        self.needs = replace(OPENPI_NEEDS, chunk=chunk or OPENPI_NEEDS.chunk)
+        policy = metadata.get("evis_policy") if isinstance(metadata, dict) else None
+        self.needs = replace(OPENPI_NEEDS, chunk=chunk or OPENPI_NEEDS.chunk, policy=policy)
 
     def infer(self, observation: Observation) -> Array:
         request = {
@@ -186,8 +187,7 @@ class WebsocketPolicy:
     def _greet(self) -> _OpenPi | _VlaEval:
         channel = self._connect()
         with suppress(TimeoutError):
-            channel.receive_within(self._greeting_timeout)
-            return _OpenPi(channel, self._chunk)
+            return _OpenPi(channel, self._chunk, channel.receive_within(self._greeting_timeout))
         protocol = _VlaEval(channel, self._chunk)
         protocol.send("hello", {"protocol_version": 1})
         reply = channel.receive()
@@ -195,8 +195,7 @@ class WebsocketPolicy:
             # That was openpi's greeting, late, and it will take our hello for an observation.
             self._greeting_timeout = self._timeout
             channel = self._connect()
-            channel.receive()
-            return _OpenPi(channel, self._chunk)
+            return _OpenPi(channel, self._chunk, channel.receive())
         if (version := reply["payload"].get("protocol_version")) != 1:
             raise PolicyError(
                 f"The vla-eval server at {self.address} speaks protocol {version}, and this "

@@ -56,6 +56,10 @@ def unpack(data: bytes) -> Any:
 
 
 def numbers(value: object) -> Array:
+    return array(value).astype(np.float64)
+
+
+def array(value: object) -> Array:
     """An array of numbers in any of the encodings, or in lists. Nothing is ever unpickled."""
     if isinstance(value, dict):
         fields = {(k.decode() if isinstance(k, bytes) else k): v for k, v in value.items()}
@@ -66,10 +70,10 @@ def numbers(value: object) -> Array:
         else:
             dtype = np.dtype(fields["type" if "nd" in fields else "dtype"])
             value = np.frombuffer(fields["data"], dtype).reshape(fields["shape"])
-    array = np.asarray(value)
-    if array.dtype.kind not in "biuf":
+    found = np.asarray(value)
+    if found.dtype.kind not in "biuf":
         raise ValueError(f"{value!r:.60} where numbers are needed")
-    return array.astype(np.float64)
+    return found
 
 
 @contextmanager

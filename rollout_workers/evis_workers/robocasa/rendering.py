@@ -3,27 +3,29 @@
 import os
 import subprocess
 import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
-from typing import NamedTuple
+from multiprocessing import get_context
+from typing import NamedTuple, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from evis.errors import EvisError
 
-# Policies see through robosuite's GL context, and videos through MuJoCo's. They choose their
-# devices differently, so either can fail alone.
-_TEST_FRAMES = """
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_TEST_FRAME = """
 from evis_workers.robocasa import simulator
 simulator.load(cameras=True)
-import mujoco
 from OpenGL import GL
 from robosuite.utils.binding_utils import MjRenderContextOffscreen, MjSim
 sim = MjSim.from_xml_string("<mujoco><worldbody><geom size='1'/></worldbody></mujoco>")
 sim.forward()
-with mujoco.Renderer(sim.model._model, 32, 32) as renderer:
-    renderer.update_scene(sim.data._data)
-    assert renderer.render().any(), "MuJoCo's test frame is black"
 context = MjRenderContextOffscreen(sim, device_id=-1)
 context.render(32, 32, camera_id=-1)
-assert context.read_pixels(32, 32).any(), "robosuite's test frame is black"
+assert context.read_pixels(32, 32).any(), "the test frame is black"
 print(GL.glGetString(GL.GL_RENDERER).decode())
 """
 
@@ -40,7 +42,7 @@ def working_backend(chosen: str | None) -> Backend:
     faults = []
     for name in [chosen] if chosen else usual:
         probe = subprocess.run(
-            [sys.executable, "-P", "-c", _TEST_FRAMES],
+            [sys.executable, "-P", "-c", _TEST_FRAME],
             env={**os.environ, "MUJOCO_GL": name},
             capture_output=True,
             text=True,
@@ -56,3 +58,20 @@ def working_backend(chosen: str | None) -> Backend:
     if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
         remedies.append(f"EGL takes its GPU from CUDA_VISIBLE_DEVICES, which is {visible!r}.")
     raise EvisError(f"RoboCasa cannot render ({'; '.join(faults)}). {' '.join(remedies)}")
+
+
+def on_all_cores(
+    job: Callable[[Item], Result], items: Sequence[Item], workers: int | None = None
+) -> Iterator[Result]:
+    """As `map`, in processes that can render."""
+    backend = working_backend(os.environ.get("MUJOCO_GL")).name
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _use_one_core, (backend,))
+    try:
+        yield from pool.map(job, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _use_one_core(backend: str) -> None:
+    os.environ.update(MUJOCO_GL=backend, LP_NUM_THREADS="0")
+    threadpool_limits(1)

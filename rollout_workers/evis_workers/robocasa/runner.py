@@ -99,7 +99,7 @@ class RoboCasaRunner:
     def close(self) -> None:
         """Free the scene. Two in one process would share a GL context."""
         if self._scene is not None:
-            self._scene.env.close()
+            self._scene.close()
             self._scene = None
 
 

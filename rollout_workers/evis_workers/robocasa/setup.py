@@ -86,7 +86,7 @@ class Setup(_Strict):
     stages: dict[str, Stage] = Field(default_factory=dict)
     parking_error: ParkingError = ParkingError()
     simplify: bool = False
-    """Weld whatever the task does not refer to. Ignored with cameras."""
+    """Weld whatever the task does not refer to. Ignored with cameras among real assets."""
     object_split: ObjectSplit | None = None
     """The objects that are drawn from, in contexts that do not say."""
 

@@ -35,11 +35,8 @@ def survey(runner: RoboCasaRunner, task: TaskSpec, attributes: Mapping[str, Any]
         scene = runner.scene(task.setup, {**attributes, "seed": seed})
         motion = _motion_for(scene)
         if "seed" in attributes or motion is None or motion.is_possible():
-            features = _features(scene) | (motion.features() if motion else {})
-            return ContextSpec(
-                attributes={**attributes, "seed": seed, "assets": scene.assets},
-                features={name: round(float(value), 3) + 0.0 for name, value in features.items()},
-            )
+            pinned = {**attributes, "seed": seed, "assets": scene.assets}
+            return ContextSpec(attributes=pinned, features=measure(scene))
     raise SetupError(f"None of {SEEDS_TRIED} seeds puts the objects within reach in {attributes}.")
 
 
@@ -48,18 +45,32 @@ def _motion_for(scene: "BaseScene") -> Motion | None:
     return next((kind(scene) for kind in MOTIONS.values() if kind.environment == environment), None)
 
 
-def _features(scene: "BaseScene") -> dict[str, float]:
+def measure(scene: "BaseScene") -> dict[str, float]:
+    """The fixture's size, the room on each side of it, and where the task's objects lie."""
+
     def room(side: int) -> float:
         blocked = (x for x in ROOM_STOPS if scene.place(Pose(side * x, ROOM_LINE, 0), 0) is None)
         return float(next(blocked, ROOM_STOPS[-1]))
 
-    return {
+    features = {
         "fixture_width": scene.fixture.size[0],
         "fixture_depth": scene.fixture.size[1],
         "handle_height": scene.frame.origin[2],
         "room_left": room(-1),
         "room_right": room(1),
     }
+    scene.place(scene.own_start, 0)
+    motion = _motion_for(scene)
+    features |= motion.features() if motion else _objects(scene)
+    return {name: round(float(value), 3) + 0.0 for name, value in features.items()}
+
+
+def _objects(scene: "BaseScene") -> dict[str, float]:
+    bodies = [body for name, body in scene.env.obj_body_id.items() if not name.startswith("distr")]
+    if not bodies:
+        return {}
+    across, back, _ = scene.frame.local(scene.robot.data.xpos[bodies].mean(axis=0))
+    return {"object_x": across, "object_y": -back}
 
 
 @click.command()

@@ -75,8 +75,8 @@ def examine(
         return f"{client.http.url} takes the token and has {sum(1 for _ in client.tasks())} tasks"
 
     def check_tasks() -> str:
-        kind = child.apply(Simulation.try_policy).kind if options.policy else None
-        return ", ".join(TaskSelector(options, client, kind).tasks())
+        served = child.apply(Simulation.try_policy) if options.policy else None
+        return ", ".join(TaskSelector(options, client, served).tasks())
 
     def check_loops(name: str, context: str) -> str:
         run = partial(child.apply, Simulation.compare, client.task(name), client.context(context))

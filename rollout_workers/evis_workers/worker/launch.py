@@ -88,10 +88,11 @@ def _simulate(
         return job(child, tasks=TaskSelector(options, client, None).tasks, assets=assets)
 
     try_policy = partial(child.apply, Simulation.try_policy)
-    selector = TaskSelector(options, client, retry(try_policy, stop).kind)
+    served = retry(try_policy, stop)
+    selector = TaskSelector(options, client, served)
     tasks = retry(selector.tasks, stop)
     name = selector.policy_name
-    if options.policy_name is None:
+    if not (options.policy_name or served.policy):
         warn_of_assumed_policy(name, tasks)
     job = partial(job, tasks=selector.tasks, policy=name, assets=assets, ready=try_policy)
     return job(lambda lease: child(lease.model_copy(update={"policy": name})))

@@ -6,6 +6,7 @@ from evis.client import Client
 from evis.errors import EvisError
 from evis.models.tasks import Task
 from evis_workers.errors import NotReady
+from evis_workers.policies.contract import Needs
 from evis_workers.policies.identity import check_fit, is_its_makers_server
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.runner import RoboCasaRunner, identity
@@ -36,19 +37,19 @@ def runnable(client: Client, named: Sequence[str], check: Callable[[Task], None]
 class TaskSelector:
     """Without --policy-name, a served policy is the one that its tasks agree on, for good."""
 
-    def __init__(self, options: Options, client: Client, server_kind: str | None) -> None:
-        self.policy_name = options.policy_name
+    def __init__(self, options: Options, client: Client, served: Needs | None) -> None:
+        self.policy_name = options.policy_name or (served.policy if served else None)
         self._options = options
         self._client = client
-        self._server_kind = server_kind
+        self._served = served
         self._own_skills = RoboCasaRunner(Catalog(options.skill_folders))
 
     def tasks(self) -> list[str]:
         tasks = runnable(self._client, self._options.tasks, self._check)
-        if self._server_kind is not None and self.policy_name is None:
+        if self._served is not None and self.policy_name is None:
             policies = sorted({task.policy for task in tasks})
             vouched_for = self._options.tasks or is_its_makers_server(
-                policies[0], self._server_kind
+                policies[0], self._served.kind
             )
             if len(policies) > 1 or not vouched_for:
                 raise EvisError(
@@ -67,7 +68,7 @@ class TaskSelector:
                 "give a function."
             )
         Pose.of({axis.name: axis.low for axis in task.space})
-        if self._server_kind is None:
+        if self._served is None:
             here = identity(skill for _, skill in self._own_skills.stages(task.setup, task.stages))
             if here != task.policy:
                 raise EvisError(f"Its policy is {task.policy!r}, but its skills here are {here!r}.")
@@ -80,4 +81,4 @@ class TaskSelector:
                 "A served policy never stops, so each stage but the last must hand over "
                 "by an `until` condition."
             )
-        check_fit(task.policy, self._server_kind)
+        check_fit(task.policy, self._served)

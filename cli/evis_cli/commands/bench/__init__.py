@@ -14,6 +14,7 @@ from evis_cli.tables import table
     cls=LazyGroup,
     members={
         "search": "bench.search:search",
+        "record": "bench.camera:record",
         "fleet": "bench.fleet:fleet",
         "skills": "bench.skills:skills",
         "rollouts": "bench.speed:rollouts",

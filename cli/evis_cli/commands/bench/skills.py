@@ -7,7 +7,7 @@ import click
 from evis_benchmarks.skills.environments import NAMES
 from evis_cli import options
 from evis_cli.commands.bench import show
-from evis_cli.commands.skills import explained
+from evis_cli.skill_options import explained
 
 METHODS = ("bc", "gt_bc", "deterministic_only", "padding_only", "tasc", "tasc_plus")
 PARTS = ("success", "timing")

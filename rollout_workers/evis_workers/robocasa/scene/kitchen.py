@@ -27,6 +27,7 @@ from evis_workers.robocasa.scene.fingerprint import fingerprint, fixture_joints
 from evis_workers.robocasa.scene.repairs import repaired
 from evis_workers.robocasa.setup import Attributes, Setup
 from evis_workers.robocasa.standins.cache import stand_ins_active
+from evis_workers.robocasa.standins.detail import coarsen
 
 ROBOT = "PandaOmron"
 
@@ -55,6 +56,8 @@ class Kitchen:
                 layout_and_style_ids=[(attributes.layout, attributes.style)],
                 obj_instance_split=split,
             )
+        if gl and assets == "stand-in":
+            self._coarsen_each_model()
         if not self.env.layout_and_style_ids:
             raise SetupError(
                 f"RoboCasa excludes layout {attributes.layout} with style {attributes.style} "
@@ -117,6 +120,15 @@ class Kitchen:
                 f"RoboCasa has no horizon for {self.setup.environment}: give each stage one."
             ) from None
         return horizon * 3 // 2 if robocasa.__version__ == "1.0.0" else horizon
+
+    def _coarsen_each_model(self) -> None:
+        compile_model = self.env._initialize_sim
+
+        def compile_and_coarsen(*arguments: Any, **options: Any) -> None:
+            compile_model(*arguments, **options)
+            coarsen(self.env.sim.model._model)
+
+        self.env._initialize_sim = compile_and_coarsen
 
     def _check_environment(self) -> None:
         name = self.setup.environment

@@ -25,6 +25,7 @@ from evis_workers.robocasa.physics.robot import Robot
 from evis_workers.robocasa.physics.simplify import simplify
 from evis_workers.robocasa.scene.kitchen import Kitchen, yaml_parsed_once
 from evis_workers.robocasa.scene.snapshot import Snapshot
+from evis_workers.robocasa.scene.visual_copy import VisualCopy
 from evis_workers.robocasa.setup import Attributes, Setup
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,8 @@ class BaseScene:
     """What a skill sees of a kitchen, and what a rollout does to it."""
 
     controller: Controller
+    visual_copy: VisualCopy | None = None
+    """What is drawn, if the model that is stepped has no looks."""
 
     def __init__(self, kitchen: Kitchen) -> None:
         self.kitchen, self.env, self.assets = kitchen, kitchen.env, kitchen.assets
@@ -51,6 +54,8 @@ class BaseScene:
         self.handle = self._find_handle()
         """The geom of the fixture's handle, if it has just one."""
         self.frame = Frame(self._origin(), float(self.fixture.rot))
+        self.own_start = self.frame.pose_of(self.robot.base_position, self.robot.heading)
+        """Where RoboCasa's reset put the robot."""
         wrist = self.robot.data.body(self.env.robots[0].robot_model.eef_name["right"])
         self._hand_to_wrist = self.robot.hand_axes.T @ wrist.xmat.reshape(3, 3)
 
@@ -139,9 +144,15 @@ class BaseScene:
 
     def render(self, camera: str, size: int = IMAGE_SIZE) -> NDArray[np.uint8]:
         """One upright frame."""
-        if not self.env.has_offscreen_renderer:
+        if not (self.env.has_offscreen_renderer or self.visual_copy):
             raise SetupError("This scene was built without cameras.")
-        return np.ascontiguousarray(self.env.sim.render(size, size, camera_name=camera)[::-1])
+        sim = self.visual_copy.posed() if self.visual_copy else self.env.sim
+        return np.ascontiguousarray(sim.render(size, size, camera_name=camera)[::-1])
+
+    def close(self) -> None:
+        if self.visual_copy:
+            self.visual_copy.sim.free()
+        self.env.close()
 
     def _restore(self) -> None:
         raise NotImplementedError
@@ -184,7 +195,7 @@ class Scene(BaseScene):
         if not self._controllers_agree():
             logger.warning("This robosuite has other control laws; rollouts use its slower loop.")
             return
-        if setup.simplify and not cameras:
+        if setup.simplify and not (cameras and assets == "real"):
             self._simplify()
         else:
             self._shortcut = Resting(self.robot).left_out
@@ -205,8 +216,11 @@ class Scene(BaseScene):
     def _simplify(self) -> None:
         self._restore()
         moving = {self.fixture, *map(self.kitchen.fixture, self.env.fixture_refs)}
+        whole = self.env.sim
         simplify(self.env, moving)
         self.robot = Robot(self.env)
+        if self.env.has_offscreen_renderer:
+            self.visual_copy = VisualCopy(whole, self.env.sim)
         self._snapshot = Snapshot(self.env, moving)
 
     def _controllers_agree(self) -> bool:

@@ -13,6 +13,7 @@ from evis_workers.robocasa.embodiment import IMAGE_SIZE, LEFT
 
 if TYPE_CHECKING:
     from evis_workers.robocasa.scene.scene import BaseScene
+    from evis_workers.robocasa.scene.visual_copy import VisualCopy
 
 log = logging.getLogger(__name__)
 
@@ -20,35 +21,23 @@ _STEPS_PER_FRAME = 2
 _FRAMES_PER_SECOND = 10
 
 
-class _VisualCopy:
-    """The whole kitchen, posed like a scene that was built with nothing to draw."""
+def _visual_copy(scene: "BaseScene") -> "VisualCopy":
+    """For a scene that was built with nothing to draw."""
+    from robosuite.utils.binding_utils import MjRenderContextOffscreen, MjSim
 
-    def __init__(self, scene: "BaseScene") -> None:
-        import mujoco
+    from evis_workers.robocasa.scene.visual_copy import VisualCopy
+    from evis_workers.robocasa.standins.detail import coarsen
 
-        self.scene = scene
-        self._mujoco = mujoco
-        env = scene.env
-        self._model = mujoco.MjModel.from_xml_string(env.edit_model_xml(env.model.get_xml()))
-        self._data = mujoco.MjData(self._model)
-        self._renderer = mujoco.Renderer(self._model, IMAGE_SIZE, IMAGE_SIZE)
-        self._visible = mujoco.MjvOption()
-        self._visible.geomgroup[0] = 0  # Collision shapes.
-        self._visible.sitegroup[:] = 0
-        # Objects that the scene has welded in place have no joint to copy.
-        for position, rotation, placed in env.object_placements.values():
-            self._data.joint(placed.joints[0]).qpos = [*position, *rotation]
-
-    def render(self) -> Any:
-        model, data = self.scene.robot.model, self.scene.robot.data
-        for name in (model.joint(joint).name for joint in range(model.njnt)):
-            self._data.joint(name).qpos = data.joint(name).qpos
-        self._mujoco.mj_fwdPosition(self._model, self._data)
-        self._renderer.update_scene(self._data, LEFT, self._visible)
-        return self._renderer.render()
-
-    def close(self) -> None:
-        self._renderer.close()
+    env = scene.env
+    sim = MjSim.from_xml_string(env.edit_model_xml(env.model.get_xml()))
+    if scene.assets == "stand-in":
+        coarsen(sim.model._model)
+    visible = MjRenderContextOffscreen(sim, env.render_gpu_device_id).vopt
+    visible.geomgroup[0] = visible.sitegroup[:] = 0  # Collision shapes and markers.
+    # Objects that the scene has welded in place have no joint to copy.
+    for position, rotation, placed in env.object_placements.values():
+        sim.data.set_joint_qpos(placed.joints[0], [*position, *rotation])
+    return VisualCopy(sim, env.sim)
 
 
 class VideoRecorder:
@@ -56,7 +45,6 @@ class VideoRecorder:
 
     def __init__(self) -> None:
         self.mp4: bytes | None = None
-        self._copy: _VisualCopy | None = None
         self._writer: Any = None
 
     @contextmanager
@@ -96,10 +84,6 @@ class VideoRecorder:
             log.exception("This rollout is reported without video")
 
     def _frame(self, scene: "BaseScene") -> Any:
-        if scene.env.has_offscreen_renderer:
-            return scene.render(LEFT)
-        if self._copy is not None and self._copy.scene is not scene:
-            self._copy.close()
-            self._copy = None
-        self._copy = self._copy or _VisualCopy(scene)
-        return self._copy.render()
+        if not (scene.env.has_offscreen_renderer or scene.visual_copy):
+            scene.visual_copy = _visual_copy(scene)
+        return scene.render(LEFT)

@@ -11,7 +11,8 @@ from evis_workers.errors import SetupError
 from evis_workers.robocasa.frame import Array
 from evis_workers.robocasa.setup import Stage
 from evis_workers.robocasa.skills.drawer import OpenDrawer
-from evis_workers.robocasa.skills.motion import COMMAND_SIZE, Motion
+from evis_workers.robocasa.skills.motion import Motion
+from evis_workers.robocasa.skills.senses import COMMAND_SIZE
 from evis_workers.robocasa.skills.skill import Skill
 from evis_workers.robocasa.skills.transfer import StowUtensils, TakeCup
 

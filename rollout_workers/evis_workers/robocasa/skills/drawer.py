@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from evis_workers.robocasa.frame import Array
-from evis_workers.robocasa.skills.motion import CLOSED, OPEN, Motion, length, steer
+from evis_workers.robocasa.skills.motion import Motion
+from evis_workers.robocasa.skills.senses import CLOSED, OPEN, length, steer
 
 # Pointing into the drawer, one finger above the bar. Tilted further, the hand hits the counter.
 TILT = 0.2

@@ -1,33 +1,21 @@
-"""What the state-based skills share: their view of the scene, and their commands."""
+"""What the state-based skills share: a state, and an expert that goes through sub-tasks."""
 
-import math
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from evis_skills.episodes import Expert
-from evis_workers.errors import SetupError
-from evis_workers.robocasa.embodiment import ACTION_SIZE, GRIPPER
 from evis_workers.robocasa.frame import Array, Pose
+from evis_workers.robocasa.skills.senses import Senses
 
 if TYPE_CHECKING:
     from evis_workers.robocasa.scene.scene import BaseScene
 
-# A command is the hand's move (3) and turn (3) in the fixture's axes, then 1 to grip or 0.
-COMMAND_SIZE = 7
-OPEN, CLOSED = 0.0, 1.0
-# Commands for each metre and each radian of error.
-MOVE_GAIN, TURN_GAIN = 25.0, 2.0
 
+class Motion(Senses, ABC):
+    """A chain's state and its expert, in one scene."""
 
-class Motion(ABC):
-    """A skill's senses in one scene. It reads the simulator's true state, in the fixture's axes."""
-
-    name: ClassVar[str]
-    environment: ClassVar[str]
-    """The RoboCasa environment that it is taught in."""
-    horizon: ClassVar[int]
     starts: ClassVar[tuple[Pose, Pose]] = Pose(-0.55, 0.35, -0.4), Pose(0.55, 0.7, 0.4)
     """Demonstrations start within these bounds, where the expert often succeeds."""
     subtasks: ClassVar[tuple[str, ...]]
@@ -36,12 +24,7 @@ class Motion(ABC):
     """The parts of the state that each sub-task depends on."""
 
     def __init__(self, scene: "BaseScene") -> None:
-        if scene.handle is None or type(scene.fixture).__name__ != "Drawer":
-            raise SetupError(
-                f"{self.name} needs a drawer, but the fixture is {scene.fixture.name}."
-            )
-        self.scene, self.robot, self.frame = scene, scene.robot, scene.frame
-        self._handle = scene.robot.data.geom(scene.handle).xpos
+        super().__init__(scene)
         self._slices = self.slices()
 
     @classmethod
@@ -85,42 +68,3 @@ class Motion(ABC):
             return command, subtask
 
         return act
-
-    def action(self, command: Array) -> Array:
-        """RoboCasa's 12-D action for a command. The base and the torso stay still."""
-        to_base = self.frame.axes.T @ self.robot.base_axes
-        action = np.zeros(ACTION_SIZE)
-        action[:6] = (command[:6].reshape(2, 3) @ to_base).ravel()
-        action[GRIPPER] = command[6]
-        return action
-
-    def hand(self) -> Array:
-        return self.frame.local(self.robot.hand_position)
-
-    def handle(self) -> Array:
-        return self.frame.local(self._handle)
-
-    def finger_gap(self) -> float:
-        left, right = self.robot.data.qpos[self.robot.fingers].tolist()
-        return float(left - right)
-
-    def turn_to(self, axes: Array, yaw: float) -> Array:
-        """The rotation vector that takes the hand to ``axes``, turned about the vertical."""
-        import mujoco
-
-        cos, sin = math.cos(yaw + self.frame.turn), math.sin(yaw + self.frame.turn)
-        wanted = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]) @ axes
-        quaternion, vector = np.empty(4), np.empty(3)
-        mujoco.mju_mat2Quat(quaternion, (wanted @ self.robot.hand_axes.T).ravel())
-        mujoco.mju_quat2Vel(vector, quaternion, 1)
-        return vector @ self.frame.axes
-
-
-def steer(move: Array, turn: Array, grip: float) -> Array:
-    """A command in proportion to the errors, each shortened to length 1 if it is longer."""
-    move, turn = move * MOVE_GAIN, turn * TURN_GAIN
-    return np.concatenate([move / max(1, length(move)), turn / max(1, length(turn)), [grip]])
-
-
-def length(vector: Array) -> float:
-    return math.hypot(*vector.tolist())

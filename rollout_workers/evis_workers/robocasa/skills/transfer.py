@@ -8,7 +8,8 @@ import numpy as np
 
 from evis_workers.errors import SetupError
 from evis_workers.robocasa.frame import Array, Pose
-from evis_workers.robocasa.skills.motion import CLOSED, OPEN, Motion, length, steer
+from evis_workers.robocasa.skills.motion import Motion
+from evis_workers.robocasa.skills.senses import CLOSED, OPEN, length, steer
 
 if TYPE_CHECKING:
     from evis_workers.robocasa.scene.scene import BaseScene

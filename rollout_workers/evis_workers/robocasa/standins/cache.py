@@ -14,15 +14,15 @@ from unittest.mock import patch
 
 import robocasa
 import yaml
-from PIL import Image
 from platformdirs import user_cache_path
 from robocasa.models.fixtures import Fixture
 from robocasa.models.objects.kitchen_objects import OBJ_CATEGORIES
 from robocasa.models.scenes.scene_builder import FIXTURES
 
 from evis_workers.robocasa.assets import package_assets
+from evis_workers.robocasa.standins.finishes import FINISHES, registries, texture, texture_path
 from evis_workers.robocasa.standins.layouts import APPLIANCES, BLOCK, block_xml, stand_in_layout
-from evis_workers.robocasa.standins.objects import colour_of, object_xml
+from evis_workers.robocasa.standins.objects import object_xml
 
 PRIMITIVE_MODELS = (
     "arenas/*.xml",
@@ -39,7 +39,6 @@ DEFAULT_TEXTURES = (
     "textures/metals/bright_metal.png",
     "textures/wood/dark_wood_parquet.png",
 )
-STYLE = {"cabinet": {"default": "default"}, "counter": {"default": "default"}}
 
 
 class Block(Fixture):  # type: ignore[misc]
@@ -63,9 +62,9 @@ def stand_ins_active() -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(patch.object(robocasa.models, "assets_root", str(folder)))
         stack.enter_context(patch.dict(FIXTURES, {BLOCK: Block}))
-        for category, registries in OBJ_CATEGORIES.items():
+        for category, entries in OBJ_CATEGORIES.items():
             model = str(folder / "objects" / category / "model.xml")
-            for entry in registries.values():
+            for entry in entries.values():
                 stack.enter_context(patch.dict(vars(entry), mjcf_paths=[model], scale=1.0))
         yield
 
@@ -108,8 +107,12 @@ def _write_stand_ins(source: Path, target: Path) -> None:
             shutil.copyfile(path, copy)
             names = re.findall(r'file="([^"]+\.png)"', path.read_text())
             textures += [copy.parent / name for name in names]
-    for path in source.glob("scenes/kitchen_styles/*/*.yaml"):
-        _write_yaml(target / path.relative_to(source), STYLE)
+    styles = {int(path.stem[-3:]): path for path in source.glob("scenes/kitchen_styles/*/*.yaml")}
+    for number, path in styles.items():
+        name = f"style-{number}"
+        # A dictionary, since layouts ask for variants of these two, such as an island's.
+        style = {"cabinet": {"default": name}, "counter": {"default": name}}
+        _write_yaml(target / path.relative_to(source), style | {"floor": name, "wall": name})
 
     registry = Path("fixtures/fixture_registry")
     _write_yaml(target / registry / f"{BLOCK}.yaml", {"default": {}})
@@ -117,15 +120,18 @@ def _write_stand_ins(source: Path, target: Path) -> None:
         default = _read_yaml(source / registry / f"{kind}.yaml")["default"]
         if kind == "cabinet":
             default["panel_type"] = "slab"
-        _write_yaml(target / registry / f"{kind}.yaml", {"default": default})
+        by_style = {f"style-{number}": registries(number)[kind] for number in sorted(styles)}
+        _write_yaml(target / registry / f"{kind}.yaml", {"default": default} | by_style)
         textures += [target / name for name in re.findall(r'textures/[^"]+', json.dumps(default))]
 
     for path in textures:
-        Image.new("RGB", (8, 8), colour_of(path.stem)).save(_made(path.resolve()))
+        texture(FINISHES["dove"]).save(_made(path.resolve()))
+    for name, finish in FINISHES.items():
+        texture(finish).save(_made(target / texture_path(name)))
     for kind in APPLIANCES:
         _made(target / "fixtures" / "blocks" / f"{kind}.xml").write_text(block_xml(kind))
-    for category, registries in OBJ_CATEGORIES.items():
-        types = {kind for entry in registries.values() for kind in entry.types}
+    for category, entries in OBJ_CATEGORIES.items():
+        types = {kind for entry in entries.values() for kind in entry.types}
         _made(target / "objects" / category / "model.xml").write_text(object_xml(category, types))
 
 

@@ -1,5 +1,6 @@
 """A solid of about the right size for each of RoboCasa's object categories."""
 
+import colorsys
 import zlib
 from collections.abc import Collection
 
@@ -23,11 +24,9 @@ OTHER = (0.05, 0.05, 0.06)
 
 def object_xml(category: str, types: Collection[str]) -> str:
     by_type = next((size for kind, size in BY_TYPE.items() if kind in types), OTHER)
-    colour = (part / 255 for part in colour_of(category))
-    return box_xml(category, BY_CATEGORY.get(category, by_type), colour, "reg_bbox")
+    return box_xml(category, BY_CATEGORY.get(category, by_type), _colour_of(category), "reg_bbox")
 
 
-def colour_of(name: str) -> tuple[int, int, int]:
-    """A muted colour that is the same for a name on every machine."""
-    red, green, blue, _ = (130 + part % 100 for part in zlib.crc32(name.encode()).to_bytes(4))
-    return red, green, blue
+def _colour_of(name: str) -> tuple[float, float, float]:
+    """The same for a name on every machine, and strong enough to stand out from the furniture."""
+    return colorsys.hsv_to_rgb(zlib.crc32(name.encode()) % 360 / 360, 0.7, 0.85)

@@ -1,0 +1,1 @@
+"""The shipped camera policy: teaching it in stand-in kitchens, judging it, and serving it."""

@@ -1,0 +1,1 @@
+"""A small vision-language-action policy. Only its `training` needs the `train` extra."""
