@@ -16,6 +16,7 @@ def coarsen(model: Any) -> None:
     quality.offsamples, quality.shadowsize = 0, 0
     quality.numquads, quality.numstacks, quality.numslices = 1, 2, 8
     model.mat_reflectance[:] = 0
+    _drop_plain_textures(model)
     has_mesh = model.geom_type == mujoco.mjtGeom.mjGEOM_MESH
     is_solid = (model.geom_contype | model.geom_conaffinity) != 0
     for mesh in np.setdiff1d(model.geom_dataid[has_mesh], model.geom_dataid[has_mesh & is_solid]):
@@ -31,6 +32,17 @@ def coarsen(model: Any) -> None:
         model.mesh_face[rows][: len(kept)] = faces[kept]
         for table in (model.mesh_facenormal, model.mesh_facetexcoord):
             table[rows][: len(kept)] = table[rows][kept]
+
+
+def _drop_plain_textures(model: Any) -> None:
+    """A colour is drawn in software much faster than a texture of that colour."""
+    textures = model.mat_texid[:, mujoco.mjtTextureRole.mjTEXROLE_RGB]
+    for texture in np.unique(textures[textures >= 0]):
+        count, channels = model.tex_width[texture] * model.tex_height[texture], 3
+        pixels = model.tex_data[model.tex_adr[texture] :][: count * channels].reshape(-1, channels)
+        if (pixels == pixels[0]).all():
+            model.mat_rgba[textures == texture, :3] *= pixels[0] / 255
+            textures[textures == texture] = -1
 
 
 def _merged(vertices: NDArray[np.float32], cell: float) -> NDArray[np.int64]:
