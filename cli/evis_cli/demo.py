@@ -5,9 +5,10 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 import polars as pl
@@ -15,9 +16,10 @@ import polars as pl
 from evis import Client, Context, EvisError, Search, Task, read_task
 from evis.credentials import signed_in_link
 from evis_cli import search_text
+from evis_cli.skill_options import explained
 from evis_service.server import Server
 from evis_service.settings import Settings
-from evis_workers.data import SHIPPED
+from evis_workers.data import CAMERA_POLICIES, SHIPPED
 from evis_workers.robocasa import simulator
 from evis_workers.robocasa.assets import installed_assets
 from evis_workers.runners.recordings import read_recording
@@ -27,13 +29,20 @@ from evis_workers.worker.shutdown import wait_for_all
 
 
 def run(
-    task_name: str, layout: int, seed: int | None, *, replay: bool, stay: bool, as_json: bool
+    task_name: str,
+    layout: int,
+    seed: int | None,
+    *,
+    camera: bool,
+    replay: bool,
+    stay: bool,
+    as_json: bool,
 ) -> None:
     say = partial(click.echo, err=as_json)
     shipped = SHIPPED / task_name
     task = read_task(shipped / "task.yaml")
     kitchens = _recorded_kitchens(shipped)
-    replay = replay or not simulator.available()
+    replay = replay or not (camera or simulator.available())
     target = next((each for each in kitchens if each.attributes["layout"] == layout), None)
     if replay:
         if target is None:
@@ -48,8 +57,10 @@ def run(
         say("Rollouts   replayed from recordings, not simulated. For live ones: --extra sim")
     else:
         say(f"Rollouts   live, in RoboCasa365 layout {layout}. The first run compiles.")
-        if target is None or seed is not None or target.attributes["assets"] != installed_assets():
-            target = _surveyed(task, layout, seed)
+        assets = "stand-in" if camera else installed_assets()
+        if target is None or seed is not None or target.attributes["assets"] != assets:
+            kitchen = {"layout": layout, "style": layout if camera else 1, "assets": assets}
+            target = _surveyed(task, kitchen, seed)
     say(f"Skill      {task.policy}, with {target.attributes['assets']} assets")
 
     with ExitStack() as stack:
@@ -57,7 +68,11 @@ def run(
         client = stack.enter_context(_service(folder))
         client.put_task(task.name, task)
         client.put_context(target.name, target)
-        worker = stack.enter_context(working(Options(tasks=(task.name,), replay=replay), client))
+        url = stack.enter_context(_camera_policy()) if camera and not replay else None
+        if url:
+            say(f"Server     {url}: a small camera policy, over openpi's protocol")
+        options = Options(tasks=(task.name,), replay=replay, policy=url, video=bool(url))
+        worker = stack.enter_context(working(options, client))
         others = [kitchen for kitchen in kitchens if kitchen.attributes["layout"] != layout]
         stored = _load_history(client, shipped, others, folder)
         say(f"History    {stored:,} rollouts from {len(others)} other kitchens")
@@ -84,6 +99,14 @@ def _service(folder: Path) -> Iterator[Client]:
         yield client
 
 
+@explained()
+def _camera_policy() -> AbstractContextManager[str]:
+    from evis_skills.camera.policy import CameraPolicy
+    from evis_workers.camera.server import serving
+
+    return serving(CameraPolicy.load(CAMERA_POLICIES["v2"]))
+
+
 def _recorded_kitchens(shipped: Path) -> list[Context]:
     return [
         Context(name=row.pop("context"), attributes=json.loads(row.pop("attributes")), features=row)
@@ -91,14 +114,16 @@ def _recorded_kitchens(shipped: Path) -> list[Context]:
     ]
 
 
-def _surveyed(task: Task, layout: int, seed: int | None) -> Context:
+def _surveyed(task: Task, kitchen: dict[str, Any], seed: int | None) -> Context:
     """A new context, with its features measured in the simulator."""
     from evis_workers.robocasa.runner import RoboCasaRunner
     from evis_workers.robocasa.survey import survey
 
-    attributes = {"layout": layout} | ({} if seed is None else {"seed": seed})
+    attributes = kitchen | ({} if seed is None else {"seed": seed})
     with closing(RoboCasaRunner()) as runner:
-        return Context(name=f"layout-{layout:02}", **dict(survey(runner, task, attributes)))
+        return Context(
+            name=f"layout-{kitchen['layout']:02}", **dict(survey(runner, task, attributes))
+        )
 
 
 def _load_history(client: Client, shipped: Path, kitchens: list[Context], folder: Path) -> int:

@@ -60,3 +60,9 @@ def page(connection: Connection, after: int, limit: int, retired: bool) -> list[
 def with_rollouts(connection: Connection, task_id: int) -> list[ContextRow]:
     used = select(rollouts.c.context_id).where(rollouts.c.task_id == task_id)
     return fetch(connection, ContextRow, _ALL.where(contexts.c.id.in_(used)))
+
+
+def features(connection: Connection) -> dict[int, dict[str, float]]:
+    """Of every context that has any, by id."""
+    found = connection.execute(select(contexts.c.id, contexts.c.features))
+    return {context_id: values for context_id, values in found if values}

@@ -37,6 +37,7 @@ class SearchRow:
     history_last_id: int
     history_size: int
     changed_after: int
+    has_features: bool
     holds: bool
     awaits_step: bool
     status: str
@@ -70,7 +71,13 @@ class SearchRow:
 
 
 _NAMED = (
-    select_as(SearchRow, searches, task=tasks.c.name, context=contexts.c.name)
+    select_as(
+        SearchRow,
+        searches,
+        task=tasks.c.name,
+        context=contexts.c.name,
+        has_features=searches.c.features.is_not(None),
+    )
     .join_from(searches, tasks)
     .join(contexts, contexts.c.id == searches.c.context_id)
 )

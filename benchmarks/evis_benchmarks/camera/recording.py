@@ -15,9 +15,9 @@ from evis_workers.camera.server import serving
 from evis_workers.policies.addresses import policy_at
 from evis_workers.policies.skill import CameraSkill
 from evis_workers.robocasa.episode import Episode
+from evis_workers.robocasa.features import measure
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.runner import RoboCasaRunner
-from evis_workers.robocasa.survey import measure
 
 RUNS = 10
 Row = dict[str, Any]

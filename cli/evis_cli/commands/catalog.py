@@ -27,6 +27,33 @@ def add_task(source: str, name: str | None) -> None:
     click.echo(f"Stored task {stored.name}.")
 
 
+@task.command()
+@click.argument("names", nargs=-1)
+@click.option("--check", is_flag=True, help="Build each one, which takes some seconds.")
+def environments(names: tuple[str, ...], check: bool) -> None:
+    """List RoboCasa365's environments, or those whose name has one of NAMES, and which run here."""
+    from evis_workers.robocasa import environments
+
+    parts = [name.casefold() for name in names] or [""]
+    found = [each for each in environments.names() if any(p in each.casefold() for p in parts)]
+    if not found:
+        raise evis.EvisError(f"No environment has {' or '.join(names)} in its name.")
+    for each in found:
+        click.echo(f"{each}\t{(environments.checked if check else environments.expected)(each)}")
+
+
+@task.command("new")
+@click.argument("environment")
+@click.option("--policy", required=True, help="The name and version of the policy that you serve.")
+def new_task(environment: str, policy: str) -> None:
+    """Print a task file for a RoboCasa365 ENVIRONMENT, with ranges around RoboCasa's own start."""
+    from evis_workers.robocasa.environments import draft_task
+
+    draft, instruction = draft_task(environment, policy)
+    click.echo(f"# RoboCasa gives the instruction, such as {json.dumps(instruction)}")
+    click.echo(_as_yaml(draft), nl=False)
+
+
 @task.command("retire")
 @click.argument("name")
 def retire_task(name: str) -> None:
@@ -55,12 +82,14 @@ def list_tasks(retired: bool) -> None:
 @click.argument("name")
 def show_task(name: str) -> None:
     """Print a task as YAML that `evis task add` reads."""
+    click.echo(_as_yaml(evis.Client().task(name)), nl=False)
+
+
+def _as_yaml(task: "evis.Task") -> str:
     import yaml
 
-    fields = evis.Client().task(name).model_dump(exclude_defaults=True)
-    click.echo(
-        yaml.safe_dump({"name": name} | fields, sort_keys=False, allow_unicode=True), nl=False
-    )
+    fields = {"name": task.name} | task.model_dump(exclude_defaults=True)
+    return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True)
 
 
 def _pairs(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, Any]:

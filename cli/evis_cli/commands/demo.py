@@ -6,17 +6,27 @@ from evis_cli import options
 
 # For each shipped task, the kitchen that is searched unless --layout names another.
 DEFAULT_LAYOUTS = {"open-drawer": 4, "choose-measuring-cup": 1, "drawer-utensil-sort": 1}
+CAMERA_LAYOUTS = {"open-drawer": 3, "counter-to-drawer": 3}
 
 
 @click.command()
-@click.option("--task", type=click.Choice(list(DEFAULT_LAYOUTS)), default="open-drawer")
+@click.option(
+    "--task", type=click.Choice(list(DEFAULT_LAYOUTS | CAMERA_LAYOUTS)), default="open-drawer"
+)
+@click.option("--camera", is_flag=True, help="Serve the small camera policy, and film it.")
 @click.option("--layout", type=click.IntRange(1, 60), help="Which of RoboCasa365's kitchens.")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Draws the drawer and objects.")
 @click.option("--replay", is_flag=True, help="Replay recorded rollouts even if RoboCasa is here.")
 @click.option("--stay", is_flag=True, help="Keep the dashboard and the worker up until Ctrl-C.")
 @options.as_json
 def demo(
-    task: str, layout: int | None, seed: int | None, replay: bool, stay: bool, as_json: bool
+    task: str,
+    camera: bool,
+    layout: int | None,
+    seed: int | None,
+    replay: bool,
+    stay: bool,
+    as_json: bool,
 ) -> None:
     """Find a start pose in a kitchen that history has not seen.
 
@@ -25,5 +35,17 @@ def demo(
     """
     from evis_cli.demo import run
 
-    layout = layout or DEFAULT_LAYOUTS[task]
-    run(task, layout, seed, replay=replay, stay=stay, as_json=as_json)
+    layouts = CAMERA_LAYOUTS if camera else DEFAULT_LAYOUTS
+    if task not in layouts:
+        flag = "With" if camera else "Without"
+        raise click.UsageError(f"{flag} --camera, the tasks are {', '.join(layouts)}.")
+    name = f"camera-{task}" if camera else task
+    run(
+        name,
+        layout or layouts[task],
+        seed,
+        camera=camera,
+        replay=replay,
+        stay=stay,
+        as_json=as_json,
+    )

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from evis import limits
-from evis.models.base import Name, Names, Outcome, Purpose, Reply, Request, Text
+from evis.models.base import Name, Names, Number, Outcome, Purpose, Reply, Request, Text
 from evis.models.rollouts import Observations
 from evis.models.sites import MapPose
 from evis.models.tasks import Dimension
@@ -63,6 +63,11 @@ class Report(Observations):
 
     outcome: Outcome | Literal["error"]
     message: Text | None = None
+    features: dict[Name, Number] = Field(
+        default={},
+        max_length=limits.FEATURES,
+        description="As measured in the context. They are stored if it has none.",
+    )
     unrelated: bool = Field(
         False, description="Of an error: it had nothing to do with the pose, so hides no failure."
     )

@@ -7,6 +7,7 @@ from threading import Thread
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import Server, ServerConnection, serve
 
@@ -33,7 +34,7 @@ def listen(policy: CameraPolicy, host: str, port: int) -> Server:
 @contextmanager
 def serving(policy: CameraPolicy) -> Iterator[str]:
     """Serve it from another thread, on a free port of this machine. Gives the URL."""
-    with listen(policy, "127.0.0.1", 0) as server:
+    with listen(policy, "127.0.0.1", 0) as server, threadpool_limits(1):
         Thread(target=server.serve_forever, daemon=True).start()
         yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
 

@@ -10,6 +10,7 @@ from evis.models.rollouts import Provenance, Timings
 from evis_workers.errors import SetupError, unrelated_errors
 from evis_workers.robocasa import simulator
 from evis_workers.robocasa.episode import Episode, Watcher
+from evis_workers.robocasa.features import measure
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.setup import Attributes, Setup, Stage
 from evis_workers.robocasa.skills.catalog import Catalog
@@ -39,6 +40,7 @@ class RoboCasaRunner:
     stock: bool = False
     skill_settings: Callable[[], dict[str, str]] = dict
     _scene: "BaseScene | None" = field(default=None, init=False)
+    _is_measured: bool = field(default=False, init=False)
 
     def __call__(self, lease: Lease) -> Report:
         started = perf_counter()
@@ -52,14 +54,18 @@ class RoboCasaRunner:
                     f"{policy!r}. Other skills make another task: define one with that policy."
                 )
             scene = self.scene(lease.setup, lease.attributes)
+            # In the stock loop, each of the placements that this takes would be a whole reset.
+            features = {} if self.stock or self._is_measured else measure(scene)
             horizons = [stage.horizon or scene.kitchen.horizon() for stage, _ in stages]
         built = perf_counter() - started
         episode = Episode(scene, lease.seed, self.on_step).run(pose, stages)
+        self._is_measured = True
         settings = {"horizon": "+".join(map(str, horizons)), "physics": scene.physics}
         return Report(
             outcome=episode.outcome,
             stages_completed=episode.stages_completed,
             message=episode.ending or None,
+            features=features,
             achieved={name: getattr(scene.pose, name) for name in lease.configuration},
             timings=Timings(
                 total=perf_counter() - started,
@@ -100,7 +106,7 @@ class RoboCasaRunner:
         """Free the scene. Two in one process would share a GL context."""
         if self._scene is not None:
             self._scene.close()
-            self._scene = None
+            self._scene, self._is_measured = None, False
 
 
 def identity(skills: Iterable[Skill]) -> str:

@@ -26,7 +26,8 @@ def load(cameras: bool = False) -> ModuleType:
     """Import and return ``robocasa``. MuJoCo binds its GL backend once in a process."""
     if not available():
         raise SimulatorMissing(
-            "RoboCasa is not installed: install evis[sim], or install evis beside your RoboCasa."
+            "RoboCasa is not installed: install evis[sim] with Python 3.11 to 3.13, which are the "
+            "versions that it runs on, or install evis beside your RoboCasa."
         )
     if "robocasa" not in sys.modules:
         with quiet(), _headless(cameras):

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from evis.client import Client
 from evis.errors import EvisError, Refused
+from evis.models.tasks import Task
 from evis_workers.worker.comparison import verdict
 from evis_workers.worker.options import DEADLINE_SECONDS, Options
 from evis_workers.worker.simulation import Simulation
@@ -78,24 +79,35 @@ def examine(
         served = child.apply(Simulation.try_policy) if options.policy else None
         return ", ".join(TaskSelector(options, client, served).tasks())
 
+    def check_build(task: Task) -> str:
+        try:
+            contexts = [client.context(name) for name in options.contexts]
+            return str(child.apply(Simulation.check_task, task, contexts))
+        except EvisError as error:
+            raise EvisError(f"{task.name}: {error}") from error
+
+    def checks() -> Iterator[Check]:
+        yield from machine_checks(options, child)
+        yield Check("service", check_service, needed=bool(options.tasks))
+        yield Check("tasks", check_tasks, bool(options.tasks), after=("service", "policy"))
+        for task in () if "service" in unmet else client.tasks():
+            if "environment" in task.setup and task.name in (options.tasks or [task.name]):
+                yield Check("task", partial(check_build, task), after=("kitchen",))
+        yield from comparisons
+
     def check_loops(name: str, context: str) -> str:
         run = partial(child.apply, Simulation.compare, client.task(name), client.context(context))
         return verdict(f"{name} in {context}", [run(seed) for seed in range(starts)])
 
     comparisons = [
-        Check("loops", partial(check_loops, name, compare_in), after=("kitchen", "tasks"))
+        Check("loops", partial(check_loops, name, compare_in), after=("kitchen", "tasks", "task"))
         for name in options.tasks
         if compare_in
     ]
     unmet: set[str] = set()
     with simulation_process(options) as child:
         child.start()
-        for check in (
-            *machine_checks(options, child),
-            Check("service", check_service, needed=bool(options.tasks)),
-            Check("tasks", check_tasks, bool(options.tasks), after=("service", "policy")),
-            *comparisons,
-        ):
+        for check in checks():
             if unmet.intersection(check.after):
                 unmet.add(check.name)
                 continue

@@ -11,7 +11,7 @@ from evis.models.tasks import Context, Task
 from evis.models.workers import Lease, Report
 from evis_workers.errors import unrelated_errors
 from evis_workers.policies.contract import GYM_VIEWS, Needs
-from evis_workers.robocasa import assets, simulator
+from evis_workers.robocasa import assets, environments, simulator
 from evis_workers.robocasa.embodiment import ACTION_SIZE
 from evis_workers.robocasa.rendering import working_backend
 from evis_workers.robocasa.runner import RoboCasaRunner
@@ -78,7 +78,7 @@ class Simulation:
     def check_assets(self) -> str:
         if assets.installed_assets() == "real":
             return f"real, in {assets.package_assets()}"
-        caveat = ", in which a camera policy's results mean nothing" if self._skill else ""
+        caveat = ", which a policy trained on the real ones cannot use" if self._skill else ""
         return (
             f"stand-ins{caveat}. For the real ones, run "
             "`python -m robocasa.scripts.download_kitchen_assets`."
@@ -100,6 +100,18 @@ class Simulation:
             if not np.ptp(scene.render(view.camera)):
                 raise EvisError(f"{view.camera} is blank. Try another backend in MUJOCO_GL.")
         return "layout 1 builds and steps, and its three cameras see it"
+
+    def check_task(self, task: Task, contexts: list[Context]) -> str:
+        """Build it in each of the contexts or, with none, in a usual kitchen."""
+        self._load()
+        for kitchens in [[each.attributes] for each in contexts] or [[]]:
+            scene = next(environments.scenes(self._runner, task.setup, kitchens))
+        setup = scene.kitchen.setup
+        for stage in setup.ordered(task.stages):
+            _ = stage.horizon or scene.kitchen.horizon()
+            if stage.skill and not self._skill:
+                self._runner.skills(stage).begin(scene, stage, "", 0)
+        return f"{task.name}: {setup.environment} builds and steps at {scene.fixture.name}"
 
     def try_policy(self) -> Needs:
         from evis_workers.policies.skill import probe

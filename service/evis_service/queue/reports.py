@@ -8,7 +8,7 @@ from evis_search.evidence import is_free
 from evis_search.history import OUTCOMES, stages_completed
 from evis_service import clock, pools, refusals
 from evis_service.history.rollouts import observed_columns
-from evis_service.queue import leases, provenance, retries
+from evis_service.queue import features, leases, provenance, retries
 from evis_service.searches import collections, stepping
 from evis_service.searches.model_cache import ModelCache
 from evis_service.searches.state import SearchState, trial_seed
@@ -73,6 +73,8 @@ def _apply(
     # The search may have been cancelled because its context changed.
     if lease.is_wanted:
         provenance.hold_to(state.connection, lease.task_id, trial, report.provenance)
+        if report.features:
+            features.adopt(state, report.features)
     if state.search.is_open and state.search.is_collection:
         collections.advance(state, trial.number)
     elif state.search.is_open:

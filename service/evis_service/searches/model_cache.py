@@ -44,8 +44,10 @@ def plan_of(search: Mapping[str, Any]) -> Plan:
 class Model:
     """A fitted study, which knows whether its steps are quick enough to take under a lock."""
 
-    def __init__(self, study: Study, history_epoch: int, parallelism: int) -> None:
-        self.study, self.history_epoch = study, history_epoch
+    def __init__(
+        self, study: Study, history_epoch: int, has_features: bool, parallelism: int
+    ) -> None:
+        self.study, self.history_epoch, self.has_features = study, history_epoch, has_features
         held = study.prior.most_bytes() + array_bytes(study.floor)
         self.bytes = min(held + MEBIBYTE // 4, _LARGE_BYTES)
         starts = min(parallelism, LARGEST_DISCOVERY_ROUND)
@@ -70,14 +72,15 @@ class ModelCache:
         self._models: LRUCache[int, Model] = LRUCache(_BYTES_KEPT, lambda model: model.bytes)
         self._lock, self._large_fit = threading.Lock(), threading.Lock()
 
-    def kept(self, search_id: int, history_epoch: int) -> Model | None:
-        """None also once rollouts were voided or removed, which another process would not see."""
+    def kept(self, search_id: int, history_epoch: int, has_features: bool = False) -> Model | None:
+        """None also once rollouts were voided, or features measured, perhaps in another process."""
         with self._lock:
             model = self._models.get(search_id)
-        return model if model and model.history_epoch == history_epoch else None
+        is_current = model and model.history_epoch == history_epoch
+        return model if model and is_current and model.has_features >= has_features else None
 
-    def get(self, search_id: int, history_epoch: int) -> Model:
-        if (model := self.kept(search_id, history_epoch)) is None:
+    def get(self, search_id: int, history_epoch: int, has_features: bool = False) -> Model:
+        if (model := self.kept(search_id, history_epoch, has_features)) is None:
             self.keep(search_id, model := self._fit_again(search_id))
         return model
 
@@ -127,11 +130,11 @@ class ModelCache:
             search = views.find(connection, Search, search_id)
             task = catalog.find_task(connection, search.task)._replace(pool_id=search.pool_id)
             target = catalog.find_context(connection, search.context)
-            features = searches.features_of(connection, search_id)
+            features: Features | None = searches.features_of(connection, search_id)
         stored = self.history.current(task)
         allowed, last = search.history_context_ids, search.history_last_id
         past = within(stored, last, allowed, target, search.changed_after)
-        study = self.fit(
-            search.method, task, target.id, past, features or self.features(target, past)
-        )
-        return Model(study, task.history_epoch, search.parallelism)
+        if search.ended_at:
+            features = self.features(target, past)
+        study = self.fit(search.method, task, target.id, past, features or {})
+        return Model(study, task.history_epoch, features is not None, search.parallelism)

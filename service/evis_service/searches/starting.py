@@ -60,11 +60,11 @@ def prepare(database: Database, models: ModelCache, request: SearchRequest) -> P
         "history_last_id": last_id(stored),
         "history_size": len(past["id"]),
         "changed_after": changed_after,
-        "features": features,
+        "features": features if target.features else None,
         "key": request.key,
     }
     study = models.fit(request.method, task, target.id, past, features)
-    model = Model(study, task.history_epoch, request.parallelism)
+    model = Model(study, task.history_epoch, bool(target.features), request.parallelism)
     rollouts_here = int(np.count_nonzero(stored["context"] == target.id))
     return Prepared(request, model, model.step(plan_of(columns), ()), rollouts_here, columns)
 

@@ -86,6 +86,7 @@ class SearchState:
             return
         self.search.revision += 1
         changes = {k: v for k, v in vars(self.search).items() if v != self._as_stored[k]}
+        changes.pop("has_features", None)  # It is no column.
         if "ended_at" in changes:
             changes["features"] = None
         rows.change(self.connection, schema.searches, self.search.id, **changes)

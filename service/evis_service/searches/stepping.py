@@ -15,7 +15,7 @@ from evis_storage.database import Database
 def step_if_quick(state: SearchState, models: ModelCache, history_epoch: int) -> None:
     """Others wait for this transaction's lock, so anything slow is left to `catch_up`."""
     search = state.search
-    model = models.kept(search.id, history_epoch)
+    model = models.kept(search.id, history_epoch, search.has_features)
     if model and model.is_quick:
         trials = _trials(state.connection, search.id)
         lifecycle.advance(state, model.step(plan_of(vars(search)), trials))
@@ -32,7 +32,8 @@ def catch_up(database: Database, models: ModelCache, search_id: int) -> None:
                 return
             trials = _trials(connection, search_id)
             history_epoch = catalog.find_task(connection, search.task).history_epoch
-        study = models.get(search_id, history_epoch).step(plan_of(vars(search)), trials)
+        model = models.get(search_id, history_epoch, search.has_features)
+        study = model.step(plan_of(vars(search)), trials)
         with database.write() as connection:
             tasks.lock(connection, search.task_id)
             with SearchState(connection, search_id) as state:

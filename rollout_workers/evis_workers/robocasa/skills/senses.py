@@ -26,12 +26,16 @@ class Senses:
     horizon: ClassVar[int]
 
     def __init__(self, scene: "BaseScene") -> None:
-        if scene.handle is None or type(scene.fixture).__name__ != "Drawer":
+        if not self.suits(scene):
             raise SetupError(
                 f"{self.name} needs a drawer, but the fixture is {scene.fixture.name}."
             )
         self.scene, self.robot, self.frame = scene, scene.robot, scene.frame
         self._handle = scene.robot.data.geom(scene.handle).xpos
+
+    @staticmethod
+    def suits(scene: "BaseScene") -> bool:
+        return scene.handle is not None and type(scene.fixture).__name__ == "Drawer"
 
     def action(self, command: Array) -> Array:
         """RoboCasa's 12-D action for a command. The base and the torso stay still."""
