@@ -23,7 +23,8 @@ def as_much_as(now, then):
         return {key: as_much_as(now[key], value) for key, value in then.items()}
     if isinstance(then, list):
         return [as_much_as(*pair) for pair in zip(now, then, strict=True)]
-    return now
+    # Python's sums differ in their last digit between versions.
+    return then if isinstance(then, float) and now == pytest.approx(then, rel=1e-12) else now
 
 
 def load(database, url, revision):

@@ -12,6 +12,7 @@ from evis import ContextSpec, EvisError, TaskSpec, read_task
 from evis_benchmarks.rollouts.cameras import ATTRIBUTES, POSES, SETUP, Comparison, record
 from evis_cli.main import main
 from evis_workers.policies.addresses import policy_at
+from evis_workers.policies.contract import Needs
 from evis_workers.policies.skill import CameraSkill
 from evis_workers.robocasa.episode import Episode
 from evis_workers.robocasa.runner import RoboCasaRunner
@@ -229,7 +230,7 @@ def tasks(sqlite_client):
         task = read_task(file)
         sqlite_client.put_task(task.name, task)
     return lambda kind, **options: sorted(
-        TaskSelector(Options(**options), sqlite_client, kind).tasks()
+        TaskSelector(Options(**options), sqlite_client, kind and Needs(kind, 1)).tasks()
     )
 
 

@@ -14,15 +14,22 @@ _say = partial(click.echo, err=True)
 
 
 @click.command()
-@click.option("--only", type=click.Choice(["state", "cameras"]), help="Run one half.")
-@click.option("--task", type=click.Choice(_TASKS), default=_TASKS[0], help="For the state half.")
-@click.option("--kitchens", type=click.IntRange(1, 8), default=3, help="For the state half.")
+@click.option(
+    "--only", type=click.Choice(["state", "cameras", "policy"]), help="[default: state and cameras]"
+)
+@click.option("--task", type=click.Choice(_TASKS), default=_TASKS[0], help="For state.")
+@click.option("--kitchens", type=click.IntRange(1, 8), default=3, help="For state and policy.")
 @click.option("--rollouts", "trials", type=click.IntRange(1), default=10, help="In each kitchen.")
 @options.as_json
 def rollouts(only: str | None, task: str, kitchens: int, trials: int, as_json: bool) -> None:
     """Rollouts per hour over RoboCasa's stock reset-and-step loop."""
     from evis_benchmarks.rollouts import cameras, state
 
+    if only == "policy":
+        from evis_benchmarks.camera import speed
+
+        show({"figures": speed.measure(kitchens, trials, _say)}, as_json)
+        return
     result = {"figures": {}} if only == "cameras" else state.measure(task, kitchens, trials, _say)
     if only != "state":
         result["figures"] |= cameras.measure(progress=_say)
