@@ -15,6 +15,7 @@ from evis_cli.main import main
         ("dashboard --searches 20 --database sqlite", "slowest_ms.sqlite"),
         ("service --part cycles --database sqlite --cycles 32 --rounds 1", "ratio.sqlite.32"),
         ("rollouts --only state --task open-drawer --kitchens 1 --rollouts 1", "speedup.state"),
+        ("rollouts --only policy --kitchens 1 --rollouts 1", "policy.whole.same_outcomes"),
     ],
 )
 def test_a_benchmark_gives_its_figure(line, figure):

@@ -30,6 +30,27 @@ def test_the_live_demo_prints_one_accepted_search(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_the_camera_demo_closes_the_loop_over_the_wire_and_films_it():
+    command = [*DEMO, "--camera", "--stay", "--json"]
+    with subprocess.Popen(command, stdout=-1, stderr=-1, text=True) as demo:
+        try:
+            shown = ""
+            while "The dashboard is up" not in shown and (line := demo.stderr.readline()):
+                shown += line
+            search = json.loads(demo.stdout.readline())
+            client = Client(*re.search(r"(http://\S+)/#token=([\w-]+)", shown).groups())
+            own = client.rollouts(context=search["context"])
+            first = next(each for each in own if each.outcome == "success")
+            video = client.video(first.id)
+        finally:
+            demo.send_signal(signal.SIGINT)
+    assert (search["status"], demo.returncode) == ("accepted", 0)
+    assert search["history_size"] > 100
+    assert first.provenance.policy.startswith("evis-camera@")
+    assert "chunk=5" in first.provenance.settings
+    assert video[4:8] == b"ftyp"
+
+
 @pytest.mark.parametrize("task", DEFAULT_LAYOUTS)
 def test_a_replay_says_so_and_its_link_signs_in(task):
     command = [*DEMO, "--replay", "--stay", "--task", task]

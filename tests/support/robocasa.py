@@ -7,6 +7,9 @@ import numpy as np
 from evis import Lease, read_task
 from evis_workers.data import SHIPPED
 from evis_workers.robocasa import simulator
+from evis_workers.robocasa.embodiment import CAMERAS
+from evis_workers.robocasa.frame import Pose
+from evis_workers.robocasa.runner import RoboCasaRunner
 
 KITCHEN = {"layout": 3, "seed": 3, "assets": "stand-in"}
 GOOD = {"x": -0.3, "y": 0.5, "yaw": 0.0}
@@ -77,3 +80,16 @@ def beside_the_sink():
             return [{"obj_groups": "fruit", "placement": placement} for _ in range(2)]
 
     return {"environment": BesideTheSink.__name__}
+
+
+def pictures_after_opening(_):
+    """What the cameras see once the script has opened a drawer: in the whole kitchen, in the
+    simplified one, and at the start. It needs a process that can render."""
+    runner, seen = RoboCasaRunner(cameras=True), []
+    for simplify in (False, True):
+        setup = shipped("open-drawer-scripted").setup | {"simplify": simplify}
+        assert runner(lease("open-drawer-scripted", setup=setup)).outcome == "success"
+        scene = runner.scene(setup, KITCHEN)
+        seen.append(np.stack([*map(scene.render, CAMERAS)]))
+    scene.place(Pose(**GOOD), 0)
+    return *seen, np.stack([*map(scene.render, CAMERAS)])

@@ -72,7 +72,10 @@ def _optuna(sampler: str, *, cold: bool) -> Callable[[Case], Study]:
     def study(case: Case) -> Study:
         from evis_benchmarks.search.optuna_samplers import OptunaPrior
 
-        return case.study(partial(OptunaPrior, sampler, case.draw), cold=cold)
+        built = case.study(partial(OptunaPrior, sampler, case.draw), cold=cold)
+        # It learns the floor from its own zeros, and misses more if it is kept from them.
+        built.floor = None
+        return built
 
     return study
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from evis import Dimension, Task
+from evis import Dimension, EvisError, Task
 from evis_workers.data import SHIPPED
 from evis_workers.errors import SetupError
 from evis_workers.robocasa import simulator
@@ -55,7 +55,9 @@ def checked(name: str) -> str:
             next(scenes(runner, {"environment": name}))
         except SetupError as error:
             return (
-                "needs the real assets" if installed_assets() == "stand-in" else f"fails: {error}"
+                "fails with stand-in assets"
+                if installed_assets() == "stand-in"
+                else f"fails: {error}"
             )
     return "runs"
 
@@ -68,8 +70,7 @@ def scenes(
     faults, kitchens = [], kitchens or usual
     for attributes in kitchens:
         try:
-            scene = runner.scene(setup, attributes)
-            _try_a_step(scene)
+            scene = _tried(runner, setup, attributes)
         except SetupError as error:
             faults.append(error)
         else:
@@ -78,19 +79,24 @@ def scenes(
         raise faults[0]
 
 
-def _try_a_step(scene: "BaseScene") -> None:
-    setup = scene.kitchen.setup
+def _tried(
+    runner: RoboCasaRunner, setup: Mapping[str, Any], attributes: Mapping[str, Any]
+) -> "BaseScene":
     try:
+        scene = runner.scene(setup, attributes)
         scene.place(scene.own_start, 0)
         scene.controller.hold()
         scene.step(np.zeros(ACTION_SIZE))
         scene.succeeded()
         scene.instruction(None)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        hint = " It may need the real assets." if scene.assets == "stand-in" else ""
-        raise SetupError(f"{setup.environment} builds but cannot run ({error!r}).{hint}") from error
-    if any(stage.until for stage in setup.stages.values()):
+    except EvisError:
+        raise
+    except Exception as error:  # RoboCasa's tasks fail in their own ways on a missing fixture.
+        hint = " It may need the real assets." if installed_assets() == "stand-in" else ""
+        raise SetupError(f"{setup['environment']} cannot run ({error!r}).{hint}") from error
+    if any(stage.until for stage in scene.kitchen.setup.stages.values()):
         scene.opening()
+    return scene
 
 
 def draft_task(environment: str, policy: str) -> tuple[Task, str]:

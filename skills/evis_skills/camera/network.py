@@ -13,10 +13,10 @@ MOTION, GRIP, TARGET = slice(0, 6), 6, slice(7, 10)
 
 Weights = Mapping[str, Any]
 
-_CONTEXT, _HIDDEN = 96, 384
+_CONTEXT, _HIDDEN = 96, 320
 # Channels in and out, and the stride. A layer with a stride of 1 is residual.
-_CONVOLUTIONS = ((3, 24, 2), (24, 48, 2), (48, 48, 1), (48, 64, 2), (64, 64, 1))
-_CONDITIONED, _READ = (1, 3), (2, 4)
+_CONVOLUTIONS = ((3, 16, 2), (16, 32, 2), (32, 48, 2), (48, 48, 1))
+_CONDITIONED, _READ = (1, 2), (1, 3)
 
 
 def shapes(words: int) -> dict[str, tuple[int, ...]]:

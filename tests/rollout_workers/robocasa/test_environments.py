@@ -17,10 +17,10 @@ def evis(line):
 def test_every_environment_is_listed_as_a_build_finds_it():
     listed = dict(line.split("\t") for line in evis("task environments").stdout.splitlines())
     assert len(listed) >= 365
-    assert set(listed.values()) == {"runs", "needs the real assets"}
+    assert set(listed.values()) == {"runs", "fails with stand-in assets"}
     assert "Kitchen" not in listed
     built = evis("task environments --check turnonsinkfaucet closecabinet").stdout
-    assert built == "CloseCabinet\truns\nTurnOnSinkFaucet\tneeds the real assets\n"
+    assert built == "CloseCabinet\truns\nTurnOnSinkFaucet\tfails with stand-in assets\n"
     assert all(
         "\t".join((name, listed[name])) in built for name in ("CloseCabinet", "TurnOnSinkFaucet")
     )
