@@ -25,6 +25,8 @@ LAYOUTS = (2, 4, 1, 7)
 # What `evis task environments --check` printed with stand-in assets.
 STAND_IN_CHECKS = SHIPPED / "stand-in-environments.tsv"
 _USUAL_HORIZON = 1000
+# Of CPU time. RoboCasa would go on for many minutes, placing objects that do not fit.
+_BUILD_SECONDS = {"stand-in": 30, "real": 180}
 # Around RoboCasa's own starts: to each side, nearer, further, and turned.
 _ASIDE, _NEARER, _FURTHER, _TURNED = 0.25, 0.08, 0.4, 0.5
 
@@ -83,7 +85,8 @@ def _tried(
     runner: RoboCasaRunner, setup: Mapping[str, Any], attributes: Mapping[str, Any]
 ) -> "BaseScene":
     try:
-        scene = runner.scene(setup, attributes)
+        with simulator.cpu_limit(_BUILD_SECONDS[installed_assets()], "its objects do not fit"):
+            scene = runner.scene(setup, attributes)
         scene.place(scene.own_start, 0)
         scene.controller.hold()
         scene.step(np.zeros(ACTION_SIZE))

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -57,6 +59,27 @@ def quiet() -> Iterator[None]:
             yield
     finally:
         logging.disable(before)
+
+
+@contextmanager
+def cpu_limit(seconds: float, complaint: str) -> Iterator[None]:
+    """Raise RuntimeError in the block once it has run that long. Limits may be nested."""
+
+    def give_up(*_: object) -> None:
+        raise RuntimeError(complaint)
+
+    # Only the main thread hears signals. That is where a worker's simulator runs.
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGVTALRM, give_up)
+    outer, _ = signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        left, _ = signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+        signal.setitimer(signal.ITIMER_VIRTUAL, outer and max(outer - seconds + left, 0.01))
 
 
 @contextmanager

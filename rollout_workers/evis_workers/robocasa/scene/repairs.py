@@ -1,8 +1,6 @@
 """Faults of RoboCasa's reset, mended in memory while it runs. Its files are never changed."""
 
 import os
-import signal
-import threading
 import xml.etree.ElementTree as ET
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +11,8 @@ from unittest.mock import patch
 
 from robocasa.models.fixtures import counter
 from robocasa.models.objects import objects
+
+from evis_workers.robocasa.simulator import cpu_limit
 
 # Of CPU time. A choice that can be made takes well under a second.
 CHOICE_SECONDS = 10.0
@@ -65,18 +65,4 @@ def _with_scratch_files_elsewhere() -> Iterator[None]:
 
 def _giving_up(choose: Callable[..., Any], wanted: str) -> Callable[..., Any]:
     """Tasks loop until they find what they want, even in a kitchen that does not have it."""
-
-    def give_up(*_: object) -> None:
-        raise RuntimeError(f"it would look for {wanted} without end")
-
-    def limited(*arguments: Any, **options: Any) -> Any:
-        previous = signal.signal(signal.SIGVTALRM, give_up)
-        signal.setitimer(signal.ITIMER_VIRTUAL, CHOICE_SECONDS)
-        try:
-            return choose(*arguments, **options)
-        finally:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-            signal.signal(signal.SIGVTALRM, previous)
-
-    # Only the main thread hears signals. That is where a worker's simulator runs.
-    return limited if threading.current_thread() is threading.main_thread() else choose
+    return cpu_limit(CHOICE_SECONDS, f"it would look for {wanted} without end")(choose)
