@@ -14,6 +14,7 @@ from scipy.stats import binomtest
 from evis_skills.camera import inputs
 from evis_skills.camera.demonstrations import ROW
 from evis_skills.camera.policy import HOLD, CameraPolicy
+from evis_workers.camera.rearranging import rearrange
 from evis_workers.camera.teachers import TEACHERS, Teacher
 from evis_workers.robocasa.embodiment import ACTION_SIZE, CAMERAS
 from evis_workers.robocasa.episode import Episode
@@ -102,7 +103,11 @@ def record(
         return command + noise * rng.normal(0, _NOISE)
 
     rows = []
-    for start in islice(_starts(teacher, rng), episodes):
+    for _ in range(episodes):
+        if teacher.objects:
+            rearrange(teacher.scene, rng)
+        if (start := next(_starts(teacher, rng), None)) is None:
+            continue
         has_succeeded, seen = _run(teacher, start, partial(choose, rng.random()))
         # A failure ends in one state seen again and again.
         rows += seen if has_succeeded else seen[: 2 * len(seen) // 3]

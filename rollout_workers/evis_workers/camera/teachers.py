@@ -32,6 +32,8 @@ class Teacher(Senses, ABC):
     """The least and greatest y of the starts that it teaches."""
     follows: ClassVar["type[Teacher] | None"] = None
     """The teacher of the stage before."""
+    objects: ClassVar[tuple[str, ...]] = ()
+    """RoboCasa's names for what it moves."""
 
     @abstractmethod
     def advise(self) -> Advice: ...

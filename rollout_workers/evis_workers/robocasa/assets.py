@@ -8,6 +8,9 @@ from evis_workers.errors import SetupError
 
 Assets = Literal["real", "stand-in"]
 
+# How the names of objects that a task does not use begin.
+DISTRACTOR = "distr"
+
 # One folder from each archive of the download that every kitchen needs.
 DOWNLOADED = ("textures", "fixtures/sinks", "objects/objaverse", "objects/lightwheel")
 

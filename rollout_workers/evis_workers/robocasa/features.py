@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evis_workers.robocasa.assets import DISTRACTOR
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.skills.catalog import MOTIONS
 from evis_workers.robocasa.skills.motion import Motion
@@ -44,7 +45,9 @@ def measure(scene: "BaseScene") -> dict[str, float]:
 
 
 def _objects(scene: "BaseScene") -> dict[str, float]:
-    bodies = [body for name, body in scene.env.obj_body_id.items() if not name.startswith("distr")]
+    bodies = [
+        body for name, body in scene.env.obj_body_id.items() if not name.startswith(DISTRACTOR)
+    ]
     if not bodies:
         return {}
     across, back, _ = scene.frame.local(scene.robot.data.xpos[bodies].mean(axis=0))

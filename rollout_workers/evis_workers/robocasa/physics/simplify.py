@@ -13,7 +13,8 @@ import numpy as np
 from robosuite.utils.binding_utils import MjSim
 from robosuite.utils.mjcf_utils import array_to_string
 
-DISTRACTOR = "distr"
+from evis_workers.robocasa.assets import DISTRACTOR
+
 SHUT = 1e-3
 PLACEMENT = ("pos", "quat", "euler", "axisangle", "xyaxes", "zaxis", "childclass")
 

@@ -1,8 +1,8 @@
 """A context's kitchen, built once and restored for each trial."""
 
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import mujoco
@@ -209,6 +209,13 @@ class Scene(BaseScene):
             self.env.timestep += 1
             self.env.cur_time += self.env.control_timestep
             self.env._post_action(action)
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Every later trial begins with the joints as the block leaves them."""
+        self._restore()
+        yield
+        self._snapshot.qpos = self.robot.data.qpos.copy()
 
     def _restore(self) -> None:
         self._snapshot.restore()

@@ -16,14 +16,14 @@ class Snapshot:
     def __init__(self, env: Any, fixtures: Iterable[Any]) -> None:
         self._env = env
         self._model, self._data = env.sim.model._model, env.sim.data._data
-        self._qpos = self._data.qpos.copy()
+        self.qpos = self._data.qpos.copy()
         self._looks = {name: getattr(self._model, name).copy() for name in EDITED_IN_THE_MODEL}
         self._attributes = [(owner, _copy(vars(owner))) for owner in (env, *fixtures)]
         self._draws = env.rng.bit_generator.state
 
     def restore(self) -> None:
         mujoco.mj_resetData(self._model, self._data)
-        self._data.qpos[:] = self._qpos
+        self._data.qpos[:] = self.qpos
         for name, values in self._looks.items():
             getattr(self._model, name)[:] = values
         for owner, attributes in self._attributes:
