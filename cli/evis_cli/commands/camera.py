@@ -1,6 +1,8 @@
 """evis skills camera."""
 
+import ctypes
 import json
+import platform
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,6 +26,14 @@ if TYPE_CHECKING:
     from evis_skills.camera.policy import CameraPolicy
 
 TASKS = ("open-drawer", "close-drawer", "counter-to-drawer", "drawer-utensil-sort")
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand each step's buffers back to the kernel, which takes a third of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, arena_max = -1, -4, -8
+        for option, value in {trim_threshold: 2**30, mmap_max: 0, arena_max: 1}.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _kitchens(default: int, episodes: int) -> Callable[[options.Command], options.Command]:
@@ -98,6 +108,8 @@ def train(
     force: bool,
 ) -> None:
     """Train one set of weights on all the recorded FILES."""
+    # It must come before any library starts a thread.
+    _keep_freed_memory()
     from tqdm import tqdm
 
     from evis_skills.camera import demonstrations, training

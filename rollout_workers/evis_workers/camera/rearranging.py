@@ -1,4 +1,4 @@
-"""Other objects in a kitchen that is already built, since building one costs as much as a lesson."""
+"""Other objects in a kitchen that is already built, since a build costs more than a lesson."""
 
 import colorsys
 from typing import Any

@@ -1,7 +1,5 @@
 """Behaviour cloning of the camera policy, in JAX. It uses a GPU if JAX finds one."""
 
-import ctypes
-import platform
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -22,8 +20,6 @@ _WEIGHT_DECAY = 0.03
 # A word in fewer of the rows, such as an object's name, would only identify a scene.
 _COMMON = 0.05
 _SHIFT = 1
-# M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX.
-_MALLOC_OPTIONS = {-1: 2**30, -4: 0, -8: 1}
 
 
 def train(
@@ -36,7 +32,6 @@ def train(
     progress: Callable[[int], object] = lambda steps: None,
 ) -> CameraPolicy:
     """Train on the rows of all ``tables`` alike. With ``start``, its weights and words are kept."""
-    _keep_freed_memory()
     rng = np.random.default_rng(seed)
     said = Counter(text for table in tables for text in table["instruction"].tolist())
     vocabulary = start.vocabulary if start else _vocabulary(said)
@@ -62,13 +57,6 @@ def train(
         name: np.asarray(each, np.float16).astype(np.float32) for name, each in weights.items()
     }
     return CameraPolicy(stored, vocabulary, metadata | {"from": start and start.identity})
-
-
-def _keep_freed_memory() -> None:
-    """glibc would hand each step's buffers back to the kernel, which takes a third of the time."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _vocabulary(said: Counter[str]) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 # RoboCasa365's OpenDrawer, by the shipped camera policy's earlier version.
 name: camera-open-drawer-v1
-policy: evis-camera@00000000
+policy: evis-camera@98acfd2c
 stages: [open]
 space:
   - {name: x, low: -0.75, high: 0.75, unit: m}
