@@ -2,11 +2,11 @@
 
 import csv
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evis import Task
 from evis_search import Space
@@ -19,7 +19,11 @@ from evis_workers.robocasa.features import measure
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.runner import RoboCasaRunner
 
+if TYPE_CHECKING:
+    from evis_workers.robocasa.scene.scene import BaseScene
+
 RUNS = 10
+Run = Callable[[Pose, int], Episode]
 Row = dict[str, Any]
 
 
@@ -37,43 +41,47 @@ def might_be_reliable(outcomes: Sequence[str]) -> bool:
     return failures < (3 if "success" in outcomes else 2)
 
 
-def record(policy: CameraPolicy, poses: int, job: tuple[Task, int]) -> Kitchen:
-    """A layout, in the style of its number. The scene is the seed's own, reachable or not."""
-    task, layout = job
-    name = f"kitchen-{layout:02}"
-    attributes = {"layout": layout, "style": layout, "seed": 50 * layout, "assets": "stand-in"}
+@contextmanager
+def served_in(task: Task, policy: CameraPolicy, layout: int) -> Iterator[tuple["BaseScene", Run]]:
+    """The scene, and a way to run the policy in it over the wire, as a worker would."""
     with serving(policy) as url, closing(policy_at(url)) as client:
         skill = CameraSkill(client, task.policy)
         with closing(RoboCasaRunner(lambda _: skill, cameras=True)) as runner:
-            scene = runner.scene(task.setup, attributes)
+            scene = runner.scene(task.setup, _attributes(layout))
             stages = runner.stages(task.setup, task.stages)
+            yield scene, lambda pose, seed: Episode(scene, seed).run(pose, stages)
 
-            def runs(
-                number: int, pose: Pose, goes_on: Callable[[list[str]], bool]
-            ) -> Iterator[Row]:
-                outcomes: list[str] = []
-                while len(outcomes) < RUNS and goes_on(outcomes):
-                    seed = 10**6 * layout + RUNS * number + len(outcomes)
-                    episode = Episode(scene, seed).run(pose, stages)
-                    outcomes.append(episode.outcome)
-                    ended = {
-                        "outcome": episode.outcome,
-                        "stages_completed": episode.stages_completed,
-                    }
-                    yield {"context": name} | pose._asdict() | ended
 
-            space = Space(task.space, poses)
-            starts = [
-                Pose.of(dict(zip(space.names, row, strict=True)))
-                for row in space.candidates.tolist()
-            ]
-            tried = map(partial(runs, goes_on=might_be_reliable), range(poses), starts)
-            default = Pose(*(round(value, 4) + 0.0 for value in scene.own_start))
-            return Kitchen(
-                [{"context": name, "attributes": json.dumps(attributes)} | measure(scene)],
-                [row for rows in tried for row in rows],
-                list(runs(poses, default, lambda _: True)),
-            )
+def _attributes(layout: int) -> dict[str, Any]:
+    """In the style of its number. The objects lie where the seed puts them, in reach or not."""
+    return {"layout": layout, "style": layout, "seed": 50 * layout, "assets": "stand-in"}
+
+
+def name_of(layout: int) -> str:
+    return f"kitchen-{layout:02}"
+
+
+def record(policy: CameraPolicy, poses: int, job: tuple[Task, int]) -> Kitchen:
+    task, layout = job
+    context = {"context": name_of(layout)}
+
+    def runs(number: int, pose: Pose, goes_on: Callable[[list[str]], bool]) -> Iterator[Row]:
+        outcomes: list[str] = []
+        while len(outcomes) < RUNS and goes_on(outcomes):
+            episode = run(pose, 10**6 * layout + RUNS * number + len(outcomes))
+            outcomes.append(episode.outcome)
+            ended = {"outcome": episode.outcome, "stages_completed": episode.stages_completed}
+            yield context | pose._asdict() | ended
+
+    with served_in(task, policy, layout) as (scene, run):
+        starts = map(Pose.of, Space(task.space, poses).configurations())
+        tried = map(partial(runs, goes_on=might_be_reliable), range(poses), starts)
+        default = Pose(*(round(value, 4) + 0.0 for value in scene.own_start))
+        return Kitchen(
+            [context | {"attributes": json.dumps(_attributes(layout))} | measure(scene)],
+            [row for rows in tried for row in rows],
+            list(runs(poses, default, lambda _: True)),
+        )
 
 
 def append(kitchen: Kitchen, folder: Path) -> None:
@@ -87,8 +95,7 @@ def append(kitchen: Kitchen, folder: Path) -> None:
             writer.writerows(rows)
 
 
-def unrecorded(folder: Path, layouts: Iterable[int]) -> list[int]:
+def layouts_in(folder: Path) -> list[int]:
     file = folder / "contexts.csv"
     rows = csv.DictReader(file.read_text().splitlines() if file.exists() else [])
-    done = {json.loads(row["attributes"])["layout"] for row in rows}
-    return [layout for layout in dict.fromkeys(layouts) if layout not in done]
+    return [json.loads(row["attributes"])["layout"] for row in rows]

@@ -21,6 +21,13 @@ robocasa_options = all_of(
         help="A task to run. Repeat for more. By default, all that it can run.",
     ),
     click.option(
+        "--context",
+        "contexts",
+        multiple=True,
+        metavar="NAME",
+        help="A context that it can run in. Repeat for more. By default, any.",
+    ),
+    click.option(
         "--policy",
         metavar="URL",
         help="tcp://HOST:PORT (RLDX-1, GR00T), ws://HOST:PORT (openpi, vla-eval) "
@@ -60,13 +67,6 @@ robocasa_options = all_of(
 @robocasa_options
 @click.option("--manual", is_flag=True, help="Show each start to a person, who types the outcome.")
 @click.option("--replay", is_flag=True, help="Draw outcomes from the shipped recordings.")
-@click.option(
-    "--context",
-    "contexts",
-    multiple=True,
-    metavar="NAME",
-    help="A context that it can run in. Repeat for more. By default, any.",
-)
 @click.option("--name", help="For people to read. By default, the host and process id.")
 @click.option("-n", "count", type=click.IntRange(1, 1000), default=1, help="How many workers.")
 @click.option("--ray", metavar="ADDRESS", help="Run them on this Ray cluster: HOST:PORT or auto.")

@@ -60,5 +60,7 @@ def test_a_recording_is_what_the_search_benchmark_reads_and_goes_on_where_it_sto
     assert recording.counts.sum(axis=2).tolist() == [[2, 2, 2]]
     assert "room_left" in recording.feature_names
     assert len((tmp_path / "default-starts.csv").read_text().splitlines()) == 11
+    figures = json.loads(evis(f"bench default-start {tmp_path} --json").stdout)["figures"]
+    assert [figures[name] for name in ("abstained", "queries", "evis", "default")] == [1, 15, 0, 0]
     runs = ["success", "failure", "infeasible", "success", "failure"]
     assert [might_be_reliable(runs[:n]) for n in range(6)] == [True] * 5 + [False]

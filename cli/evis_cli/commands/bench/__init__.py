@@ -15,6 +15,7 @@ from evis_cli.tables import table
     members={
         "search": "bench.search:search",
         "record": "bench.camera:record",
+        "default-start": "bench.camera:default_start",
         "fleet": "bench.fleet:fleet",
         "skills": "bench.skills:skills",
         "rollouts": "bench.speed:rollouts",
