@@ -10,6 +10,7 @@ import polars as pl
 from evis import EvisError, read_task
 from evis_benchmarks.camera.recording import RUNS, layouts_in, name_of, served_in
 from evis_search import Study
+from evis_search.evidence import is_free
 from evis_skills.camera.policy import CameraPolicy
 from evis_workers.camera.lessons import success_rate
 from evis_workers.robocasa.frame import Pose
@@ -34,7 +35,8 @@ def _search(policy: CameraPolicy, folder: Path, layout: int) -> tuple[int, list[
         assert study.result is not None
         answer = study.result.configuration
         fresh = [run(Pose.of(answer), next(seeds)) for _ in range(RUNS)] if answer else []
-    return study.result.queries, [episode.outcome == "success" for episode in fresh]
+    queries = sum(not is_free(trial.purpose, trial.outcome) for trial in study.trials)
+    return queries, [episode.outcome == "success" for episode in fresh]
 
 
 def measure(policy: CameraPolicy, folder: Path, workers: int | None) -> dict[str, Any]:
