@@ -1,6 +1,6 @@
 # RoboCasa365's CloseDrawer, by the shipped camera policy.
 name: camera-close-drawer
-policy: evis-camera@8a5c79d7
+policy: evis-camera@207f25da
 stages: [close]
 space:
   - {name: x, low: -0.75, high: 0.75, unit: m}
