@@ -1,6 +1,6 @@
 # RoboCasa365's CloseDrawer, by the shipped camera policy.
 name: camera-close-drawer
-policy: evis-camera@207f25da
+policy: evis-camera@9ddf6242
 stages: [close]
 space:
   - {name: x, low: -0.75, high: 0.75, unit: m}

@@ -1,6 +1,6 @@
 # RoboCasa365's PickPlaceCounterToDrawer, by the shipped camera policy.
 name: camera-counter-to-drawer
-policy: evis-camera@207f25da
+policy: evis-camera@9ddf6242
 stages: [move]
 space:
   - {name: x, low: -0.75, high: 0.75, unit: m}

@@ -1,6 +1,6 @@
 # RoboCasa365's DrawerUtensilSort, by the shipped camera policy.
 name: camera-drawer-utensil-sort
-policy: evis-camera@207f25da
+policy: evis-camera@9ddf6242
 stages: [open, stow]
 space:
   - {name: x, low: -0.75, high: 0.75, unit: m}

@@ -1,6 +1,6 @@
 # RoboCasa365's OpenDrawer, by the shipped camera policy.
 name: camera-open-drawer
-policy: evis-camera@207f25da
+policy: evis-camera@9ddf6242
 stages: [open]
 space:
   - {name: x, low: -0.75, high: 0.75, unit: m}
