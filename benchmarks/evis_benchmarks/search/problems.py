@@ -15,6 +15,7 @@ _MAIN = "open-drawer-ik"
 _CURVE = (7, 10, 14, 20, 30)
 _CORE = ("evis-bayes", "evis", "history-reuse", "pooled-ranking", "sobol", "oracle")
 _WHOLE_TASK = "evis-bayes-whole-task"
+_FEWEST_CONTEXTS = 8
 _SPOILINGS: tuple[Spoiling, ...] = ("absent", "useless", "misleading")
 
 
@@ -56,7 +57,7 @@ def with_every_contender(problem: Problem, recording: Recording) -> Problem:
 
 
 def standard_problems(contexts: int, rollouts: int) -> list[Problem]:
-    """Every shipped recording and every generated family."""
+    """Every shipped recording that has enough kitchens, and every generated family."""
     recordings = {name: read_recording(path) for name, path in shipped_recordings().items()}
     recording = recordings.pop(_MAIN)
     main = with_every_contender(recorded_problem(recording, contexts, rollouts), recording)
@@ -73,6 +74,7 @@ def standard_problems(contexts: int, rollouts: int) -> list[Problem]:
     problems += [
         replace(recorded_problem(each, contexts, rollouts), effort=0.75)
         for each in recordings.values()
+        if len(each.contexts) >= _FEWEST_CONTEXTS
     ]
     for name, family in FAMILIES.items():
         staged = (_WHOLE_TASK,) if family.handoff else ()

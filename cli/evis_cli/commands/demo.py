@@ -6,13 +6,11 @@ from evis_cli import options
 
 # For each shipped task, the kitchen that is searched unless --layout names another.
 DEFAULT_LAYOUTS = {"open-drawer": 4, "choose-measuring-cup": 1, "drawer-utensil-sort": 1}
-CAMERA_LAYOUTS = {"open-drawer": 3, "counter-to-drawer": 3}
+CAMERA_LAYOUT = 3
 
 
 @click.command()
-@click.option(
-    "--task", type=click.Choice(list(DEFAULT_LAYOUTS | CAMERA_LAYOUTS)), default="open-drawer"
-)
+@click.option("--task", type=click.Choice(list(DEFAULT_LAYOUTS)), default="open-drawer")
 @click.option("--camera", is_flag=True, help="Serve the small camera policy, and film it.")
 @click.option("--layout", type=click.IntRange(1, 60), help="Which of RoboCasa365's kitchens.")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Draws the drawer and objects.")
@@ -35,17 +33,8 @@ def demo(
     """
     from evis_cli.demo import run
 
-    layouts = CAMERA_LAYOUTS if camera else DEFAULT_LAYOUTS
-    if task not in layouts:
-        flag = "With" if camera else "Without"
-        raise click.UsageError(f"{flag} --camera, the tasks are {', '.join(layouts)}.")
+    if camera and task != "open-drawer":
+        raise click.UsageError("--camera has history for open-drawer alone: leave out --task.")
+    layout = layout or (CAMERA_LAYOUT if camera else DEFAULT_LAYOUTS[task])
     name = f"camera-{task}" if camera else task
-    run(
-        name,
-        layout or layouts[task],
-        seed,
-        camera=camera,
-        replay=replay,
-        stay=stay,
-        as_json=as_json,
-    )
+    run(name, layout, seed, camera=camera, replay=replay, stay=stay, as_json=as_json)

@@ -31,7 +31,13 @@ def _task_for(policy: "CameraPolicy", folder: Path) -> "evis.Task":
 )
 @_policy
 @click.option(
-    "-l", "--layout", "layouts", multiple=True, type=click.IntRange(1, 60), default=range(1, 17)
+    "-l",
+    "--layout",
+    "layouts",
+    multiple=True,
+    type=click.IntRange(1, 60),
+    default=range(1, 17, 2),
+    help="The even ones up to 16 are set aside for final figures.",
 )
 @click.option("--poses", type=click.IntRange(1, 2048), default=64)
 @_workers
