@@ -1,4 +1,4 @@
-"""An MP4 of a rollout from the robot's left camera. Filming never changes the rollout."""
+"""An MP4 of a rollout from the camera on the fixture's side. Filming never changes the rollout."""
 
 import logging
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import imageio_ffmpeg
 
-from evis_workers.robocasa.embodiment import IMAGE_SIZE, LEFT
+from evis_workers.robocasa.embodiment import IMAGE_SIZE, LEFT, RIGHT
 
 if TYPE_CHECKING:
     from evis_workers.robocasa.scene.scene import BaseScene
@@ -86,4 +86,4 @@ class VideoRecorder:
     def _frame(self, scene: "BaseScene") -> Any:
         if not (scene.env.has_offscreen_renderer or scene.visual_copy):
             scene.visual_copy = _visual_copy(scene)
-        return scene.render(LEFT)
+        return scene.render(LEFT if scene.pose.side == "left" else RIGHT)
