@@ -16,7 +16,8 @@ def evis(line):
 
 def test_every_environment_is_listed_as_a_build_finds_it():
     listed = dict(line.split("\t") for line in evis("task environments").stdout.splitlines())
-    assert len(listed) >= 365
+    listed.pop("BesideTheSink", None)  # Another test in this process may have registered it.
+    assert len(listed) == 365
     assert set(listed.values()) == {"runs", "fails with stand-in assets"}
     assert "Kitchen" not in listed
     built = evis("task environments --check turnonsinkfaucet closecabinet").stdout
