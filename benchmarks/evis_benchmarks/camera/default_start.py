@@ -7,22 +7,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from evis import EvisError, read_task
+from evis import EvisError, Task
 from evis_benchmarks.camera.recording import RUNS, layouts_in, name_of, served_in
 from evis_search import Study
 from evis_search.evidence import is_free
+from evis_search.qualification import RELIABLE
 from evis_skills.camera.policy import CameraPolicy
 from evis_workers.camera.lessons import success_rate
 from evis_workers.robocasa.frame import Pose
 from evis_workers.robocasa.rendering import on_all_cores
 from evis_workers.runners.recordings import SUCCEEDED, read_recording
 
-_RELIABLE = 0.8
 
-
-def _search(policy: CameraPolicy, folder: Path, layout: int) -> tuple[int, list[bool]]:
+def _search(policy: CameraPolicy, task: Task, folder: Path, layout: int) -> tuple[int, list[bool]]:
     """A live search on the other kitchens' history: its queries, and fresh runs of its answer."""
-    task, name = read_task(folder / "task.yaml"), name_of(layout)
+    name = name_of(layout)
     history = pl.read_csv(folder / "rollouts.csv").filter(pl.col("context") != name)
     contexts = pl.read_csv(folder / "contexts.csv").drop("attributes").to_dicts()
     features = {row.pop("context"): row for row in contexts}
@@ -39,17 +38,17 @@ def _search(policy: CameraPolicy, folder: Path, layout: int) -> tuple[int, list[
     return queries, [episode.outcome == "success" for episode in fresh]
 
 
-def measure(policy: CameraPolicy, folder: Path, workers: int | None) -> dict[str, Any]:
+def measure(policy: CameraPolicy, task: Task, folder: Path, workers: int | None) -> dict[str, Any]:
     """A kitchen in which the search abstains counts as ten failures."""
     if not (layouts := layouts_in(folder)):
         raise EvisError(f"{folder} has no recording. Make one with `evis bench record`.")
-    searches = list(on_all_cores(partial(_search, policy, folder), layouts, workers))
+    searches = list(on_all_cores(partial(_search, policy, task, folder), layouts, workers))
     defaults = pl.read_csv(folder / "default-starts.csv").partition_by("context")
     rates = {
         "evis": success_rate([runs or [False] * RUNS for _, runs in searches]),
         "default": success_rate([(each["outcome"] == "success").to_list() for each in defaults]),
     }
-    is_reliable = read_recording(folder).chances[..., SUCCEEDED] >= _RELIABLE
+    is_reliable = read_recording(folder).chances[..., SUCCEEDED] >= RELIABLE
     figures = {
         "kitchens": len(layouts),
         "abstained": sum(not runs for _, runs in searches),

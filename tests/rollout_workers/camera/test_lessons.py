@@ -26,7 +26,7 @@ def test_corrections_are_recorded_for_both_stages_of_a_sequence(tmp_path):
     one = "--kitchens 1 --episodes 2 --workers 1 --seed 4"
     evis(f"skills camera record {tmp_path}/a.npy -t drawer-utensil-sort --policy v2 {one}")
     rows = demonstrations.read(tmp_path / "a.npy")
-    assert {"utensils" in text for text in rows["instruction"]} == {False, True}
+    assert [*dict.fromkeys("utensils" in text for text in rows["instruction"])] == [False, True]
     assert set(rows["command"][:, 6]) == {0, 1}
     assert rows["pictures"].std(axis=(2, 3, 4))[:, :2].min() > 10
 

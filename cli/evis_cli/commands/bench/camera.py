@@ -80,5 +80,4 @@ def default_start(folder: Path, policy: "CameraPolicy", workers: int | None, as_
     """Search each kitchen of a recording live, and compare the answers with RoboCasa's starts."""
     from evis_benchmarks.camera.default_start import measure
 
-    _task_for(policy, folder)
-    show(measure(policy, folder, workers), as_json)
+    show(measure(policy, _task_for(policy, folder), folder, workers), as_json)
