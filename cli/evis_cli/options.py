@@ -31,10 +31,14 @@ def all_of(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return lambda command: reduce(lambda inner, add: add(inner), reversed(decorators), command)
 
 
-def qualification(text: str) -> dict[str, int] | None:
+def qualification(text: str) -> dict[str, int] | str | None:
     """The rule that --qualification states."""
     if text.lower() == "none":
         return None
+    if text.lower() == "adaptive":
+        return "adaptive"
     if (match := re.fullmatch(r"(\d{1,9})(?:-of-|/)(\d{1,9})", text, re.IGNORECASE)) is None:
-        raise click.ClickException(f"--qualification is like 5-of-6, or none, not {text!r}.")
+        raise click.ClickException(
+            f"--qualification is like 5-of-6, or adaptive or none, not {text!r}."
+        )
     return evis.MofN(m=int(match[1]), n=int(match[2])).model_dump()

@@ -87,6 +87,11 @@ def result(task: Task, search: Search) -> str:
     if search.configuration is not None and (evidence := search.evidence) is not None:
         lines["Start"] = pose(task, search.configuration, "g")
         lines["Evidence"] = evidence_of(evidence)
+        if (chance := evidence.chance_reliable) is not None:
+            lines["Reliable"] = f"a {math.floor(100 * chance)}% chance, with the task's history"
+    if search.learned_from:
+        weighed = (f"{each.task} at weight {each.weight:.2f}" for each in search.learned_from)
+        lines["Guided by"] = ", ".join(weighed)
     if search.answer_state not in {None, "current"}:
         lines["Now"] = f"{search.answer_state}: see `evis answers show`"
     if search.confirmation.trials:

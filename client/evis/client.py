@@ -12,7 +12,7 @@ from evis.models.base import Page
 from evis.models.costs import CostByHistory, Costs, Grouping, HistoryBand
 from evis.models.rollouts import Rollout, RolloutBatch, RolloutRecord, Stored
 from evis.models.sites import Site, SiteSpec
-from evis.models.tasks import Context, ContextSpec, Task, TaskSpec
+from evis.models.tasks import Context, ContextSpec, NextVersion, Task, TaskSpec
 from evis.models.tokens import NewToken, Role, SignIn, Token, TokenRequest
 from evis.models.workers import Heartbeat, Lease, Receipt, Report, Worker, WorkerSpec
 from evis.transport import Transport, path
@@ -38,6 +38,11 @@ class Client(AnswerCalls, HistoryCalls):
             **{key: getattr(spec, key) for key in TaskSpec.model_fields}
         )
         return self.http.call(Task, "PUT", path("tasks", name), body)
+
+    def next_task(self, old: str, name: str, policy: str) -> Task:
+        """A task like ``old`` for a new policy. It learns from ``old``, and has its sites."""
+        version = NextVersion(name=name, policy=policy)
+        return self.http.call(Task, "POST", path("tasks", old, "next"), version)
 
     def task(self, name: str) -> Task:
         return self.http.call(Task, "GET", path("tasks", name))

@@ -9,6 +9,7 @@ from evis_search.methods import METHODS as METHODS
 from evis_search.methods import fit as fit
 from evis_search.prior import Prior as Prior
 from evis_search.prior import Proposal as Proposal
+from evis_search.qualification import Adaptive as Adaptive
 from evis_search.qualification import Certificate as Certificate
 from evis_search.qualification import MofN as MofN
 from evis_search.qualification import Plan as Plan

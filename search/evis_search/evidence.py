@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from evis_search.boundary import Boundary
-from evis_search.history import Mask, Outcome
+from evis_search.history import Ints, Mask, Outcome
 from evis_search.qualification import Certificate, Plan
 
 Purpose = Literal["discovery", "qualification"]
@@ -107,6 +107,8 @@ class Evidence:
         self.attempts: dict[int, Attempt] = {}
         self.accepted: list[int] = []
         self._error_spent = 0.0
+        self._shortened: dict[int, Boundary] = {}
+        self._needed: Ints | None = None
         count = 0
         for trial in trials:
             if trial.outcome is None or (self.accepted and not self.spends_whole_budget):
@@ -144,6 +146,19 @@ class Evidence:
                     self.accepted.append(candidate)
         self.left -= 1
 
+    def shorten(self, boundaries: dict[int, Boundary], needed: Ints) -> None:
+        """Adaptive qualification: provisional candidates' boundaries, and (K, 2) any other's.
+
+        All of a candidate's trials count, and none is pending when it is accepted. So boundaries
+        can change from one step to the next without hiding a failure.
+        """
+        self._shortened, self._needed = boundaries, needed
+        for candidate, boundary in boundaries.items():
+            if (attempt := self.attempts.get(candidate)) and not attempt.accepted:
+                attempt.boundary = boundary
+                if attempt.accepted and not self.waiting:
+                    self.accepted.append(candidate)
+
     @property
     def drives_left(self) -> int:
         """How many more discoveries may prove infeasible."""
@@ -159,13 +174,22 @@ class Evidence:
 
     def new_attempt(self, queries: int) -> Attempt:
         """The qualification that a candidate would get if it began with that many queries left."""
-        return Attempt(self._open(queries)[0])
+        boundary = self._open(queries)[0]
+        if self._needed is not None:
+            untried = np.delete(self._needed, [*self.provisional, *self.infeasible], axis=0)
+            shortest = untried.min(axis=0).tolist() if len(untried) else boundary.needed
+            boundary = Boundary(tuple(shortest), boundary.floor)
+        return Attempt(boundary)
 
     def attempt(self, candidate: int) -> Attempt:
+        if candidate not in self.attempts and candidate in self._shortened:
+            return Attempt(self._shortened[candidate])
         return self.attempts.get(candidate) or self.new_attempt(self.left)
 
     def can_begin(self, queries: int) -> bool:
         """Whether a qualification that began with that many queries could accept."""
+        if self._needed is not None:
+            return self.new_attempt(queries).boundary.needed[0] <= queries
         trials = self.plan.rule.fewest_trials(self._error_spent) if self.plan.rule else 0
         return trials is not None and trials <= queries
 
@@ -178,7 +202,8 @@ class Evidence:
         ]
 
     def _within_reach(self, candidate: int) -> bool:
-        if attempt := self.attempts.get(candidate):
+        if candidate in self.attempts or candidate in self._shortened:
+            attempt = self.attempt(candidate)
             return attempt.boundary.within_reach(attempt.successes, attempt.failures, self.left)
         return self.can_begin(self.left)
 
@@ -187,6 +212,8 @@ class Evidence:
         worthwhile = self.can_begin(self.left - 1) or (self.spends_whole_budget and self.left > 0)
         allowed = np.full(self.size, worthwhile and self.drives_left > 0)
         allowed[[*self.provisional, *self.infeasible]] = False
+        if self._needed is not None and not self.spends_whole_budget:
+            allowed &= self._needed[:, 0] < self.left
         return allowed
 
     def least_tried(self, allowed: Mask) -> Mask:

@@ -1,6 +1,6 @@
 """Past rollouts of one task, as arrays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
 
@@ -36,6 +36,8 @@ class History:
         stages_completed: (N,), -1 where unknown.
         features: (C, F) numbers that describe each context, NaN where unknown.
         target: The searched context's row in ``features``. It may have rollouts of its own.
+        weights: (N,) what each rollout counts for: less than 1 if it is another task's.
+        doubt: The odds that history misleads because it is other tasks'.
     """
 
     points: Floats
@@ -44,6 +46,8 @@ class History:
     stages_completed: Ints
     features: Floats
     target: int
+    weights: Floats = field(default_factory=lambda: np.ones(1))
+    doubt: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("points", "features"):
@@ -54,6 +58,7 @@ class History:
             object.__setattr__(self, name, np.asarray(getattr(self, name), dtype=np.int64))
             if getattr(self, name).shape != (len(self),):
                 raise SearchError(f"History has {len(self)} points, so it needs as many {name}.")
+        object.__setattr__(self, "weights", np.broadcast_to(self.weights, len(self)))
         known = len(self.features)
         if not 0 <= self.target < known or np.any((self.contexts < 0) | (self.contexts >= known)):
             raise SearchError(f"The target and every context must be one of {known} feature rows.")
@@ -69,7 +74,8 @@ class History:
         return cls(np.empty((0, dimensions)), none, none, none, np.empty((1, 0)), 0)
 
     def select(self, rows: Mask | Ints | slice) -> "History":
-        return replace(self, **{key: getattr(self, key)[rows] for key in ("points", *_INTEGERS)})
+        columns = "points", "weights", *_INTEGERS
+        return replace(self, **{key: getattr(self, key)[rows] for key in columns})
 
     def executed(self) -> "History":
         """The rollouts in which the policy ran: an infeasible one says nothing of the skill.

@@ -1,8 +1,9 @@
 """What it takes for a candidate to be accepted, and the plan of one search."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
 
 from scipy.special import betaincinv
 
@@ -87,15 +88,39 @@ class Certificate:
         return sequential_boundary(self.success_rate, stake, queries), attempt / (attempt + 1)
 
 
-Rule = MofN | Certificate
+@dataclass(frozen=True)
+class Adaptive:
+    """Take as few fresh trials as the task's own evidence allows, and at least one. It screens."""
+
+    # Where there is most doubt. It is stricter than 5-of-6, to pay for accepting others early.
+    LONGEST: ClassVar = Boundary((5, 7), (0, 0))
+
+    def __str__(self) -> str:
+        return "adaptive qualification"
+
+    def fewest_trials(self, spent: float = 0.0) -> int | None:
+        return 1
+
+    def open(self, attempt: int, spent: float, queries: int) -> tuple[Boundary, float]:
+        return self.LONGEST, 0.0
 
 
-def rule_of(fields: Mapping[str, Any] | None) -> Rule | None:
+Rule = MofN | Certificate | Adaptive
+Stated = Mapping[str, Any] | str
+
+
+def rule_of(stated: Stated | None) -> Rule | None:
     """The rule that a search's `qualification` states."""
-    try:
-        return None if fields is None else (MofN if "m" in fields else Certificate)(**fields)
-    except TypeError:
-        raise SearchError(f"qualification is like {{'m': 5, 'n': 6}}, not {fields!r}.") from None
+    if stated is None or stated == "adaptive":
+        return Adaptive() if stated else None
+    if isinstance(stated, Mapping):
+        with suppress(TypeError):
+            return (MofN if "m" in stated else Certificate)(**stated)
+    raise SearchError(f"qualification is like {{'m': 5, 'n': 6}} or 'adaptive', not {stated!r}.")
+
+
+def stated_as(rule: Rule) -> Stated:
+    return "adaptive" if isinstance(rule, Adaptive) else asdict(rule)
 
 
 def least_budget(rule: Rule | None) -> int:
@@ -108,7 +133,7 @@ def default_budget(rule: Rule | None) -> int:
     """Room for about three attempts: 20 for 5-of-6, 90 to certify 0.8 at 95%."""
     if isinstance(rule, Certificate):
         return max(20, 6 * least_budget(rule))
-    return max(20, 3 * rule.n + 2) if rule else 20
+    return max(20, 3 * rule.n + 2) if isinstance(rule, MofN) else 20
 
 
 @dataclass(frozen=True)

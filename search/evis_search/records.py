@@ -1,6 +1,6 @@
 """Past rollouts as users hold them: records, a data frame, or a dict of columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,34 @@ def outcome_code(outcome: object) -> int:
     return OUTCOMES.get(word, _CODES.get(word, _UNKNOWN))
 
 
-def read_history(rollouts: Any, space: Space, target: str, features: Features) -> History:
-    """Its points are still in the user's units. Rollouts that ended in `error` are left out."""
+def read_history(
+    tables: Sequence[Any], space: Space, target: str, features: Features
+) -> tuple[History, Ints]:
+    """The tables as one history, and the table that each rollout is from.
+
+    Its points are still in the user's units. Rollouts that ended in `error` are left out.
+    """
+    numbers: dict[str, int] = {}
+    read = {index: _read(table, space, numbers) for index, table in enumerate(tables)}
+    parts = {index: columns for index, columns in read.items() if columns}
+    if not parts:
+        return History.empty(len(space.names)), np.empty(0, int)
+    sources = np.repeat(list(parts), [len(columns[0]) for columns in parts.values()])
+    numbers.setdefault(target, len(numbers))
+    points, contexts, outcomes, completed = map(np.concatenate, zip(*parts.values(), strict=True))
+    table = feature_table(features, list(numbers), target)
+    history = History(points, contexts, outcomes, completed, table, numbers[target])
+    kept = outcomes != _ERROR
+    return (history, sources) if kept.all() else (history.select(kept), sources[kept])
+
+
+def _read(rollouts: Any, space: Space, numbers: dict[str, int]) -> tuple[Any, ...]:
+    """A table's columns of a `History`, if it has rows. New contexts are added to ``numbers``."""
     columns = _columns(rollouts)
     if len(lengths := set(map(len, columns.values()))) > 1:
         raise SearchError("History's columns must be equally long.")
     if not any(lengths):
-        return History.empty(len(space.names))
+        return ()
     outcome = "success" if "success" in columns and "outcome" not in columns else "outcome"
     flat = () if "configuration" in columns else space.names
     if missing := [name for name in ("context", outcome, *flat) if name not in columns]:
@@ -40,11 +61,8 @@ def read_history(rollouts: Any, space: Space, target: str, features: Features) -
         completed = np.asarray(columns.get("stages_completed", np.full(len(points), -1)), float)
     except (TypeError, ValueError):
         raise SearchError("A rollout needs a context; stages_completed is a count.") from None
-    names = list(dict.fromkeys([*map(str, labels), target]))
-    table = feature_table(features, names, target)
-    columns = points, contexts, outcomes, np.nan_to_num(completed, nan=-1)
-    history = History(*columns, table, names.index(target))
-    return history.select(outcomes != _ERROR) if _ERROR in outcomes else history
+    renumbered = np.array([numbers.setdefault(str(label), len(numbers)) for label in labels])
+    return points, renumbered[contexts], outcomes, np.nan_to_num(completed, nan=-1)
 
 
 def _columns(rollouts: Any) -> Any:

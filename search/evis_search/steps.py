@@ -1,13 +1,14 @@
 """One step of a search: the next rollouts, or the verdict. It is the same for every method."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from evis_search.adaptive import Reliability
 from evis_search.evidence import Evidence, Trial
 from evis_search.floor import Floor
 from evis_search.history import Mask
 from evis_search.prior import Prior, Proposal
-from evis_search.qualification import Certificate, Plan, lower_bound
+from evis_search.qualification import Adaptive, Certificate, Plan, lower_bound
 
 _STATED_CONFIDENCE = 0.95
 LARGEST_DISCOVERY_ROUND = 32
@@ -19,6 +20,8 @@ class Accepted:
 
     Attributes:
         lower_bound: It holds over all the candidates tried, and counts ``errors`` as failures.
+        chance_reliable: Under adaptive qualification, the chance that its true success rate is 0.8
+            or more. Unlike the bound, it draws on history.
     """
 
     candidate: int
@@ -28,6 +31,7 @@ class Accepted:
     confidence: float
     certified: bool
     errors: int = 0
+    chance_reliable: float | None = None
 
 
 @dataclass(frozen=True)
@@ -52,18 +56,39 @@ def next_step(
     trials: Sequence[Trial],
     floor: Floor | None = None,
     ruled_out: Sequence[int] = (),
+    reliability: Reliability | None = None,
+    first: int | None = None,
 ) -> Step:
     """What a search does next, given its ``trials`` in the order issued.
 
     It keeps no state. A step with no verdict leaves at least one trial pending or issued, and
     the order in which results arrive does not change which trials are issued.
+    Without ``reliability`` an adaptive qualification takes its longest course. ``first`` is a
+    candidate to try before the method has a say.
     """
     evidence = Evidence(plan, len(prior.candidates), trials, prior.spends_whole_budget, ruled_out)
+    if not (reliability and isinstance(plan.rule, Adaptive)):
+        return _step(prior, evidence, floor, first)
+    reliability.shorten(evidence)
+    step = _step(prior, evidence, floor, first)
+    if isinstance(step.verdict, Accepted):
+        chance = reliability.chance(evidence, step.verdict.candidate)
+        return Step(verdict=replace(step.verdict, chance_reliable=chance))
+    return step
+
+
+def _step(prior: Prior, evidence: Evidence, floor: Floor | None, first: int | None) -> Step:
+    plan = evidence.plan
     if evidence.accepted and not evidence.spends_whole_budget:
         return Step(verdict=_acceptance(evidence))
     if evidence.waiting:
         return Step(_top_up(prior, evidence))
     qualifiable, allowed = evidence.qualifiable(), evidence.discoverable()
+    if first is not None and not evidence.judged and allowed[first]:
+        opening = Proposal(
+            first, "discovery", "it worked here for a task that this one learns from"
+        )
+        return Step(_discovery_round(prior, evidence, opening, allowed))
     if floor:
         allowed = floor.worth_trying(evidence, allowed)
     choice = prior.choose(evidence, qualifiable, allowed) if qualifiable or allowed.any() else None
@@ -132,6 +157,9 @@ def _acceptance(evidence: Evidence) -> Accepted:
     # These stakes sum to the stated risk, however many candidates begin a qualification.
     place = list(evidence.attempts).index(candidate) + 1
     stake = (1 - _STATED_CONFIDENCE) / (place * (place + 1))
+    if isinstance(rule, Adaptive):
+        # It may stop at any length, with no failure or with one.
+        stake /= len(rule.LONGEST.needed)
     bound = lower_bound(attempt.successes, attempt.trials + errors, 1 - stake)
     return Accepted(*counts, bound, _STATED_CONFIDENCE, certified=False, errors=errors)
 
@@ -152,6 +180,12 @@ def _why_abstain(evidence: Evidence) -> str:
             "search will avoid these starts."
         )
     used = f"{plan.budget - evidence.left} of {plan.budget} queries"
+    if isinstance(plan.rule, Adaptive) and not evidence.judged:
+        needed = evidence.new_attempt(plan.budget).boundary.needed[0]
+        return (
+            f"On this task's evidence a start needs {needed} fresh trials, so a budget of "
+            f"{plan.budget} cannot produce an acceptance. Set budget to at least {needed + 1}."
+        )
     if not evidence.provisional:
         return (
             f"No rollout succeeded in {used}, and the rest cannot produce an acceptance. Check "

@@ -8,16 +8,18 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
+from evis_search.adaptive import Reliability
 from evis_search.errors import SearchError
 from evis_search.evidence import Trial
 from evis_search.features import Features
 from evis_search.floor import Floor
 from evis_search.history import Outcome
 from evis_search.history import stages_completed as checked_stages
+from evis_search.linked import link
 from evis_search.methods import DEFAULT_METHOD, Method, fit
 from evis_search.methods.sobol import SobolPrior
 from evis_search.prior import Prior, Proposal
-from evis_search.qualification import MofN, Plan, Rule, default_budget, rule_of
+from evis_search.qualification import MofN, Plan, Rule, Stated, default_budget, rule_of
 from evis_search.records import outcome_code, read_history
 from evis_search.space import Space
 from evis_search.steps import Abstained, Accepted, next_step
@@ -51,8 +53,12 @@ class Study:
             for each dimension or `configuration`, and optionally `stages_completed`.
         context: The one to search. It may have rollouts in history.
         features: Each context's numbers by name, for finding similar contexts.
+        learns_from: Other tasks' histories by name. They guide the search, and qualify nothing.
         stages: The task's stages, or how many there are.
         method: Its name, or a function that fits a `Prior`.
+
+    Attributes:
+        weights: From 0 to 1, how well each task in ``learns_from`` has predicted this one.
     """
 
     def __init__(
@@ -62,10 +68,11 @@ class Study:
         *,
         context: object = None,
         features: Features | None = None,
+        learns_from: Mapping[str, Any] | None = None,
         stages: int | Sequence[str] = 1,
         method: str | Method = DEFAULT_METHOD,
         budget: int | None = None,
-        qualification: Rule | Mapping[str, Any] | None = MofN(5, 6),  # noqa: B008 (frozen)
+        qualification: Rule | Stated | None = MofN(5, 6),  # noqa: B008 (frozen)
         parallelism: int = 1,
         seed: int = 0,
         max_infeasible: int | None = None,
@@ -77,16 +84,32 @@ class Study:
         self.stages = stages if isinstance(stages, int) else len(stages)
         if self.stages < 1:
             raise SearchError("A task has at least one stage.")
-        past = read_history(history, self.space, str(context), features or {})
+        linked = learns_from or {}
+        tables = [*linked.values(), history]
+        past, table = read_history(tables, self.space, str(context), features or {})
         points, candidates, is_angle = self.space.embedded(past.points)
         past = replace(past, points=points)
-        self.floor, self._ruled_out = None, []
+        self.floor, self.reliability, self._ruled_out, self._first = None, None, [], None
+        self.weights: dict[str, float] = {}
         # A site can leave no candidate, and then the search abstains.
         self.prior: Prior = SobolPrior(candidates)
-        if len(candidates):
-            self.prior = fit(method, past, candidates, self.stages)
-            self.floor = Floor(past, candidates, is_angle)
-            self._ruled_out = np.flatnonzero(self.space.repeats | self.floor.blocked).tolist()
+        if not len(candidates):
+            return
+        own = guide = past
+        if linked:
+            own, borrowed = (
+                past.select(table == len(linked)),
+                link(past, table, len(linked), candidates),
+            )
+            guide, self.weights = borrowed.history, dict(zip(linked, borrowed.weights, strict=True))
+        self.prior = fit(method, guide, candidates, self.stages)
+        if linked and self.prior.expected is not None:
+            self._first = borrowed.first
+        self.floor, self.reliability = (
+            Floor(own, candidates, is_angle),
+            Reliability(own, candidates),
+        )
+        self._ruled_out = np.flatnonzero(self.space.repeats | self.floor.blocked).tolist()
 
     def restarted(self, plan: Plan, trials: Iterable[Trial] = ()) -> Self:
         """Another study that shares this one's fit, and has issued ``trials`` under ``plan``."""
@@ -147,7 +170,8 @@ class Study:
     def _step(self) -> None:
         if self._is_current:
             return
-        step = next_step(self.prior, self.plan, self.trials, self.floor, self._ruled_out)
+        known = self.floor, self._ruled_out, self.reliability, self._first
+        step = next_step(self.prior, self.plan, self.trials, *known)
         self._verdict, self._is_current = step.verdict, True
         for number, proposal in enumerate(step.issue, len(self.trials)):
             start = self.space.configuration(proposal.candidate)

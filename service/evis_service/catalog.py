@@ -77,6 +77,7 @@ def show_task(engine: Engine, task: TaskRow) -> Task:
         space=pool.dimensions,
         candidates=None if pool.generated else pool.configurations(),
         setup=task.setup,
+        learns_from=task.learns_from,
     )
 
 

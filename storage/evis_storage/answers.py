@@ -37,7 +37,7 @@ class AnswerRow:
     search_id: int
     pool_id: int
     configuration: dict[str, float]
-    qualification: dict[str, Any]
+    qualification: dict[str, Any] | str
     evidence: dict[str, Any]
     accepted_at: datetime
     accepted_after: int

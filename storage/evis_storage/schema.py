@@ -110,6 +110,8 @@ tasks = Table(
     Column("retired_at", Moment),
     # The first that a worker reported, to which later reports are held.
     Column("settings", Text),
+    # The names of the tasks whose rollouts guide its searches.
+    Column("learns_from", Json),
     sqlite_autoincrement=True,
 )
 
@@ -263,6 +265,12 @@ searches = Table(
     # Whether it has a result that its next trials have yet to be chosen from.
     _flag("awaits_step"),
     Column("max_infeasible", Integer),
+    # For each task that it learns from, which rollouts it took and what they weigh.
+    Column("linked", Json),
+    # How many searches of its task were open at its start.
+    _counter("companions"),
+    # Its history has since taken in other contexts' rollouts up to this id.
+    _counter("shared_last_id", BigInteger),
     _one_of("status", *OPEN_STATUSES, "accepted", "abstained", "cancelled", "finished"),
     CheckConstraint("discovery_queries + qualification_queries <= budget", "budget"),
     CheckConstraint("(status = 'accepted') = (answer IS NOT NULL)", "answer"),
@@ -297,6 +305,8 @@ trials = Table(
     _flag("watched"),
     # Errors and lost leases that may hide a failure. Resuming does not reset it.
     _counter("possible_failures"),
+    # Its search's, when it was chosen.
+    _counter("shared_last_id", BigInteger),
     UniqueConstraint("search_id", "number"),
     _one_of("purpose", *TRIAL_PURPOSES),
     _one_of("state", "queued", "leased", "done", "withdrawn"),

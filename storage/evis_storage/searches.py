@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, RowMapping, bindparam, func, select, union, update
+from sqlalchemy import (
+    Connection,
+    Row,
+    RowMapping,
+    bindparam,
+    func,
+    literal_column,
+    select,
+    union,
+    update,
+)
 
 from evis_storage.rows import fetch, first, in_batches, select_as
 from evis_storage.schema import OPEN_STATUSES, contexts, searches, tasks, trials, videos
@@ -25,7 +35,7 @@ class SearchRow:
     pool_id: int
     method: str
     budget: int
-    qualification: dict[str, Any] | None
+    qualification: dict[str, Any] | str | None
     seed: int
     first_trial_seed: int
     parallelism: int
@@ -37,6 +47,9 @@ class SearchRow:
     history_last_id: int
     history_size: int
     changed_after: int
+    shared_last_id: int
+    linked: list[dict[str, Any]] | None
+    companions: int
     has_features: bool
     holds: bool
     awaits_step: bool
@@ -98,6 +111,21 @@ _TRIALS = (
 )
 _ADD_TRIALS = trials.insert()
 _WITHDRAW = update(trials).where(_OF_SEARCH, trials.c.state == "queued").values(state="withdrawn")
+# A search's only trial, which no worker holds or has lost.
+_UNTOUCHED = (
+    trials.c.state == literal_column("'queued'"),
+    trials.c.priority == 0,
+    trials.c.number == 0,
+    trials.c.errors + trials.c.losses + trials.c.possible_failures == 0,
+)
+_NEXT_UNSTARTED = (
+    select(trials.c.search_id)
+    .join(searches)
+    .where(trials.c.task_id == bindparam("task"), *_UNTOUCHED, searches.c.trial_count == 1)
+    .where(~searches.c.awaits_step, searches.c.status == "running")
+    .order_by(trials.c.search_id)
+    .limit(1)
+)
 
 
 def get(connection: Connection, search_id: int) -> SearchRow | None:
@@ -165,6 +193,24 @@ def features_of(connection: Connection, search_id: int) -> dict[str, Any] | None
     query = select(searches.c.features).filter_by(id=search_id)
     features: dict[str, Any] | None = connection.scalar(query)
     return features
+
+
+def count_open_of_task(connection: Connection, task_id: int) -> int:
+    is_open = searches.c.status.in_(OPEN_STATUSES), searches.c.method != COLLECT
+    query = select(func.count()).where(searches.c.task_id == task_id, *is_open)
+    return connection.execute(query).scalar_one()
+
+
+def next_unstarted(connection: Connection, task_id: int) -> int | None:
+    """The search nearest the head of the task's queue that has yet to run anything."""
+    found: int | None = connection.scalar(_NEXT_UNSTARTED, {"task": task_id})
+    return found
+
+
+def replace_first_trial(connection: Connection, search_id: int, **values: Any) -> None:
+    """Unless a worker has taken it."""
+    unstarted = update(trials).where(trials.c.search_id == search_id, *_UNTOUCHED)
+    connection.execute(unstarted.values(values))
 
 
 def awaiting_step(connection: Connection) -> Sequence[int]:

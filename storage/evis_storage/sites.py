@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Table, bindparam, delete, select
+from sqlalchemy import Connection, Table, bindparam, delete, literal, select
 
 from evis_storage.rows import Query, first, select_as
 from evis_storage.schema import pools, sites
@@ -53,3 +53,13 @@ def any_of_task(connection: Connection, task_id: int) -> bool:
 def remove(connection: Connection, task_id: int, context_id: int) -> bool:
     gone = connection.execute(delete(sites).where(_HERE), {"task": task_id, "context": context_id})
     return bool(gone.rowcount)
+
+
+def copy_all(connection: Connection, from_task_id: int, to_task_id: int) -> None:
+    """Give one task the other's sites, in the contexts where it has none of its own."""
+    kept = [column for column in sites.c if column.name not in {"id", "task_id"}]
+    taken = select(sites.c.context_id).filter_by(task_id=to_task_id)
+    theirs = select(literal(to_task_id), *kept).where(
+        sites.c.task_id == from_task_id, sites.c.context_id.not_in(taken.correlate(None))
+    )
+    connection.execute(sites.insert().from_select([sites.c.task_id, *kept], theirs))

@@ -32,6 +32,7 @@ class TaskRow(NamedTuple):
     history_epoch: int
     retired_at: datetime | None
     settings: str | None
+    learns_from: list[str] | None
 
 
 _WITH_SPACE = select_as(TaskRow, tasks, pools).join_from(tasks, pools)

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from evis_benchmarks.search import contenders
+from evis_benchmarks.search import contenders, leave_one_out, problems
 from evis_benchmarks.search.comparison import Comparison
 from evis_benchmarks.search.generated import FAMILIES
 from evis_benchmarks.search.metrics import Row, miss_ratio, summarise
 from evis_benchmarks.search.recorded import RecordedWorld
+from evis_benchmarks.search.retrained import Inherited
 from evis_cli.main import main
 from evis_search import MofN
 from evis_workers.runners.recordings import read_recording, shipped_recordings
@@ -28,6 +29,10 @@ def own_file(tmp_path):
     rows = [f"k{c},{x},{6 * (x > 6)},{6 * (x <= 6)}" for c in range(4) for x in range(10)]
     (tmp_path / "mine.csv").write_text("\n".join(["context,x,successes,failures", *rows]))
     return tmp_path / "mine.csv"
+
+
+def named(*names):
+    return {name: contenders.CONTENDERS[name] for name in names}
 
 
 def bench(*arguments):
@@ -84,7 +89,7 @@ def test_generated_families_have_reliable_poses_unless_named_otherwise(name):
 
 
 def test_the_default_misses_less_than_the_papers_method_which_misses_less_than_sobol(drawers):
-    methods = ("evis-bayes", "evis", "sobol")
+    methods = named("evis-bayes", "evis", "sobol")
     table = Comparison(RecordedWorld(drawers), methods, (10,), MofN(5, 6), 6, 2).run().table()
     ours, papers, sobol = (table.metrics[method][10]["miss"].value for method in methods)
     assert ours < 0.75 * papers < 0.75 * sobol
@@ -94,8 +99,55 @@ def test_the_default_misses_less_than_the_papers_method_which_misses_less_than_s
 @pytest.mark.parametrize("spoiling", ["absent", "useless", "misleading"])
 def test_without_good_history_the_default_still_misses_less_than_sobol(drawers, spoiling):
     world = RecordedWorld(drawers, spoiling=spoiling)
-    table = Comparison(world, ("evis-bayes", "sobol"), (20,), MofN(5, 6), 5).run().table()
+    table = Comparison(world, named("evis-bayes", "sobol"), (20,), MofN(5, 6), 5).run().table()
     assert table.metrics["sobol"][20]["miss_ratio"].value < 1
+
+
+def test_adaptive_qualification_nearly_halves_the_queries_and_misses_less(drawers):
+    rivals = named(contenders.ADAPTIVE, "evis")
+    table = Comparison(RecordedWorld(drawers), rivals, (20,), MofN(5, 6), 6).run().table()
+    ours, papers = (table.metrics[name][20] for name in rivals)
+    assert ours["mean_queries"].value < 0.6 * papers["mean_queries"].value
+    assert ours["miss"].value < papers["miss"].value
+    assert table.calibration["reliable"].error < 0.06
+
+
+def test_on_a_skill_that_hovers_adaptive_accepts_falsely_less_than_5_of_6():
+    rivals = named(contenders.ADAPTIVE, "evis-bayes")
+    table = Comparison(FAMILIES["no-reliable-pose"], rivals, (20,), MofN(5, 6), 8).run().table()
+    adaptive, fixed = (table.metrics[name][20]["false_accepts"].value for name in rivals)
+    assert adaptive < fixed
+
+
+def test_an_earlier_tasks_history_halves_the_misses_of_a_cold_start(drawers):
+    rivals = named("evis-bayes", "evis-bayes-no-history")
+    table = (
+        Comparison(Inherited(RecordedWorld(drawers)), rivals, (10,), MofN(5, 6), 4).run().table()
+    )
+    assert table.metrics["evis-bayes-no-history"][10]["miss_ratio"].value < 0.5
+
+
+def test_what_is_set_aside_is_searched_only_in_held_out_problems_and_never_tuned_on():
+    tuned = problems.for_tuning(problems.shipped())
+    assert "camera-close-drawer" not in tuned
+    assert all(int(name[-2:]) % 2 for name in tuned["camera-open-drawer"].contexts)
+    by_name = {each.name: each for each in problems.standard_problems(12, 48)}
+    world = by_name["camera-open-drawer-held-out"].world
+    cases = list(world(0, np.random.default_rng(0)))
+    assert [int(case.context[-2:]) % 2 for case in cases] == [0] * 8
+    used = {world.recording.contexts[row] for row in cases[0].history["context"]}
+    assert used == set(tuned["camera-open-drawer"].contexts)
+
+
+def test_a_skill_has_no_say_in_the_settings_that_it_is_judged_under():
+    def skill(**misses):
+        names = [*leave_one_out._variants("cold"), "evis-no-history", "sobol"]
+        return {n: np.full((2, 2, 1), misses.get(n.split("=")[0], 0.5)) for n in names}
+
+    results = {"a": skill(shipped=0.0, sobol_bonus=0.9), "b": skill(sobol_bonus=0.4)}
+    judged = leave_one_out._judged(results, "cold")
+    assert judged["a.left_out"].tolist() == [0.9, 0.9]
+    assert judged["b.left_out"].tolist() == [0.5, 0.5]
 
 
 def test_a_users_recording_gives_figures_and_plots(own_file, tmp_path):

@@ -86,6 +86,9 @@ def record(policy: CameraPolicy, poses: int, job: tuple[Task, int]) -> Kitchen:
 
 def append(kitchen: Kitchen, folder: Path) -> None:
     """Add a kitchen to the folder's tables, so that a recording that is cut off can go on."""
+    # Another recording of the folder may have got there first.
+    if json.loads(kitchen.contexts[0]["attributes"])["layout"] in layouts_in(folder):
+        return
     # Its context comes last, since that is what marks it as recorded.
     for table, rows in reversed(kitchen._asdict().items()):
         with (folder / f"{table.replace('_', '-')}.csv").open("a", newline="") as file:

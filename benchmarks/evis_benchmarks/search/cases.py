@@ -23,6 +23,7 @@ class Case:
         context: Names the target; cases in the same one are not independent.
         target: The number that stands for it in ``history`` and ``features``.
         chances: (K, endings) how a rollout of each candidate ends, as in a `Recording`.
+        linked: The history of a task that this one learns from.
     """
 
     draw: int
@@ -32,6 +33,7 @@ class Case:
     history: dict[str, Any]
     features: Features
     chances: Floats
+    linked: dict[str, Any] | None = None
 
     @property
     def stages(self) -> int:
@@ -44,6 +46,8 @@ class Case:
     def study(self, method: str | Method, *, cold: bool = False) -> Study:
         history = {} if cold else self.history
         known: dict[str, Any] = {"context": self.target, "features": self.features}
+        if self.linked and not cold:
+            known["learns_from"] = {"earlier": self.linked}
         return Study(self.space, history, **known, stages=self.stages, method=method)
 
 
@@ -60,6 +64,7 @@ class Replayed:
         moved_on: Whether it ran more than one pose.
         asked: Each proposal that ran.
         infeasible: How many starts it drove to and could not park at.
+        chance_reliable: What an adaptive qualification stated of the pose returned.
     """
 
     queries: int
@@ -67,6 +72,7 @@ class Replayed:
     moved_on: bool
     asked: list[Proposal]
     infeasible: int
+    chance_reliable: float | None
 
 
 def draw_endings(chances: Floats, uniforms: Floats) -> tuple[Ints, Ints]:
@@ -113,4 +119,5 @@ def replay(study: Study, chances: Floats) -> Replayed:
     answer = study.result.evidence if study.result else None
     rate = float(chances[answer.candidate, SUCCEEDED]) if answer else None
     moved_on = len({each.candidate for each in asked}) > 1
-    return Replayed(len(asked), rate, moved_on, asked, len(study.trials) - len(asked))
+    chance = answer.chance_reliable if answer else None
+    return Replayed(len(asked), rate, moved_on, asked, len(study.trials) - len(asked), chance)

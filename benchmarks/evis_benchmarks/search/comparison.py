@@ -2,16 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 
 import numpy as np
 
 from evis_benchmarks.search.cases import Case, World, replay
-from evis_benchmarks.search.contenders import CONTENDERS
+from evis_benchmarks.search.contenders import Contender
 from evis_benchmarks.search.metrics import Calibration, Estimate, Row, miss_ratio, summarise
 from evis_search import DEFAULT_METHOD, Plan
-from evis_search.qualification import Rule
+from evis_search.qualification import RELIABLE, Rule
 from evis_workers.runners.recordings import INFEASIBLE
 
 _COLUMNS = {
@@ -37,6 +37,7 @@ class Table:
         searches: How many each contender ran at each budget.
         calibration: Of the default method: `map` before any rollout, over all feasible
             candidates, and `trials` for each rollout that it asked for at the largest budget.
+            Of adaptive qualification: `reliable`, for each pose that it accepted.
     """
 
     metrics: dict[str, dict[int, dict[str, Estimate]]]
@@ -65,16 +66,14 @@ class Comparison:
     """
 
     world: World
-    contenders: Sequence[str]
+    contenders: Mapping[str, Contender]
     budgets: Sequence[int]
     rule: Rule | None
     draws: int
     repeats: int = 1
     seed: int = 0
     rows: dict[tuple[str, int], list[Row]] = field(default_factory=lambda: defaultdict(list))
-    stated: dict[tuple[str, str], list[tuple[float, float]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+    stated: dict[str, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))
 
     def run(self, advance: Callable[[], object] = lambda: None) -> "Comparison":
         for draw in range(self.draws):
@@ -82,16 +81,16 @@ class Comparison:
             for case in list(self.world(draw, rng)):
                 seeds = rng.integers(2**31, size=self.repeats).tolist()
                 for name in self.contenders:
-                    share = CONTENDERS[name].share
+                    share = self.contenders[name].share
                     if draw < math.ceil(share * self.draws):
                         self._search(name, case, seeds if share == 1 else seeds[:1])
             advance()
         return self
 
     def _search(self, name: str, case: Case, seeds: list[int]) -> None:
-        contender = CONTENDERS[name]
+        contender = self.contenders[name]
         study = contender.study(case)
-        rule = self.rule if contender.qualifies else None
+        rule = contender.rule(self.rule)
         for budget in self.budgets:
             for seed in seeds:
                 done = replay(study.restarted(Plan(name, budget, rule, seed=seed)), case.chances)
@@ -100,8 +99,10 @@ class Comparison:
                     case.draw, case.context, done.queries, rate, done.moved_on, done.infeasible
                 )
                 self.rows[name, budget].append(row)
+                if done.chance_reliable is not None and budget == max(self.budgets):
+                    self.stated["reliable"].append((done.chance_reliable, rate >= RELIABLE - 1e-9))
                 if name == DEFAULT_METHOD and budget == max(self.budgets):
-                    self.stated["trials", case.context] += [
+                    self.stated["trials"] += [
                         (proposal.probability, float(case.rates[proposal.candidate]))
                         for proposal in done.asked
                         if proposal.probability is not None
@@ -109,22 +110,16 @@ class Comparison:
         if name == DEFAULT_METHOD and (expected := study.prior.expected) is not None:
             feasible = case.chances[:, INFEASIBLE] < 1
             pairs = zip(expected[feasible].tolist(), case.rates[feasible].tolist(), strict=True)
-            self.stated["map", case.context] += pairs
+            self.stated["map"] += pairs
 
-    def table(self, contexts: Collection[str] | None = None) -> Table:
-        """The results, in all target contexts or only in those named."""
+    def table(self) -> Table:
         reliable = Plan(DEFAULT_METHOD, max(self.budgets), self.rule).reliable
         metrics: dict[str, dict[int, dict[str, Estimate]]] = {}
-        searches = {}
         for (name, budget), rows in self.rows.items():
-            if kept := [row for row in rows if contexts is None or row.context in contexts]:
-                metrics.setdefault(name, {})[budget] = summarise(kept, reliable)
-                searches[name] = len(kept)
-                ours = self.rows.get((DEFAULT_METHOD, budget), [])
-                if name != DEFAULT_METHOD and (ratio := miss_ratio(ours, kept, reliable)):
-                    metrics[name][budget]["miss_ratio"] = ratio
-        pairs: dict[str, list[tuple[float, float]]] = defaultdict(list)
-        for (kind, context), stated in self.stated.items():
-            if stated and (contexts is None or context in contexts):
-                pairs[kind] += stated
-        return Table(metrics, searches, {kind: Calibration.of(pairs[kind]) for kind in pairs})
+            metrics.setdefault(name, {})[budget] = summarise(rows, reliable)
+            ours = self.rows.get((DEFAULT_METHOD, budget), [])
+            if name != DEFAULT_METHOD and (ratio := miss_ratio(ours, rows, reliable)):
+                metrics[name][budget]["miss_ratio"] = ratio
+        searches = {name: len(rows) for (name, _), rows in self.rows.items()}
+        calibration = {kind: Calibration.of(pairs) for kind, pairs in self.stated.items() if pairs}
+        return Table(metrics, searches, calibration)

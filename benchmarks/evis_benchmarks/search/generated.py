@@ -1,10 +1,11 @@
 """Generated problems, for what the recordings lack.
 
 A skill works inside a few soft-edged, tilted ellipsoids that move, swell and dim from one context
-to the next. That is not the form that any method here assumes.
+to the next.
 """
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,7 @@ from evis_search.methods.sites import squared_distances
 from evis_search.space import default_candidate_count
 from evis_workers.runners.recordings import FAILED, INFEASIBLE, SUCCEEDED
 
-_TARGETS = 8
+TARGETS = 8
 
 
 def unit_cube(dimensions: int, candidates: int | None) -> Space:
@@ -36,6 +37,7 @@ class Family:
         drift: How far the regions move between contexts, as a share of the range.
         explained: How far they move with the one feature that matters, of three.
         elsewhere: The targets' regions have nothing to do with history's.
+        retrained: History is of a weaker policy, whose regions lie this share of the range away.
         handoff: Two stages: the first works over much of the space, the second in a small part.
         own: Rollouts of history in the target itself.
     """
@@ -48,18 +50,21 @@ class Family:
     drift: float = 0.07
     explained: float = 0.0
     elsewhere: bool = False
+    retrained: float = 0.0
     handoff: bool = False
     own: int = 0
     candidates: int | None = None
 
     def __call__(self, draw: int, rng: np.random.Generator) -> Iterator[Case]:
-        count = self.contexts + _TARGETS
+        count = self.contexts + TARGETS
         space = unit_cube(self.dimensions, self.candidates)
         pool = space.candidates
         features = rng.standard_normal((count, 3))
         shares = (0.45, self.share) if self.handoff else (self.share,)
         known = [_Regions(self, share, features, rng) for share in shares]
         truth = [_Regions(self, s, features, rng) for s in shares] if self.elsewhere else known
+        if self.retrained:
+            known = [regions.earlier(self.retrained, rng) for regions in truth]
 
         def record(stages: list[_Regions], contexts: Ints) -> dict[str, Any]:
             points: Floats = rng.random((len(contexts), self.dimensions))
@@ -93,6 +98,12 @@ class _Regions:
         self._radii = radius * np.exp(0.2 / size * rng.standard_normal(contexts))
         self._softness = radius * 0.3 / size
         self._ceilings = rng.uniform(*family.ceiling, contexts)
+
+    def earlier(self, distance: float, rng: np.random.Generator) -> "_Regions":
+        weaker, heading = copy(self), rng.standard_normal(self._centres.shape[1])
+        weaker._centres = self._centres + distance * heading / np.linalg.norm(heading)
+        weaker._ceilings = 0.8 * self._ceilings
+        return weaker
 
     def _distances(self, points: Floats) -> Floats:
         squares = squared_distances(points @ self._metric, self._centres @ self._metric)
@@ -128,7 +139,7 @@ def half_blocked(draw: int, rng: np.random.Generator) -> Iterator[Case]:
 
     points, contexts = rng.random((12 * 48, 3)), np.repeat(np.arange(12), 48)
     history = draw_history(points, contexts, chances(points, (0.98, 0.85)), rng)
-    for target in range(12, 12 + _TARGETS):
+    for target in range(12, 12 + TARGETS):
         wall = turn + rng.uniform(-0.4, 0.4)
         here = chances(space.candidates, (0.98, 0.95))
         behind = (space.candidates[:, :2] - 0.5) @ (np.cos(wall), np.sin(wall)) > 0
@@ -140,6 +151,7 @@ FAMILIES = {
     "history-elsewhere": Family(elsewhere=True),
     "no-history": Family(contexts=0),
     "no-reliable-pose": Family(ceiling=(0.4, 0.7)),
+    "middling": Family(ceiling=(0.6, 0.9)),
     "narrow-peaks": Family(share=0.03, drift=0.04),
     "poor-handoff": Family(handoff=True, share=0.3, ceiling=(0.94, 1.0)),
     "telling-features": Family(contexts=30, share=0.1, drift=0.03, explained=0.2),

@@ -37,7 +37,7 @@ def summarise(rows: Sequence[Row], reliable: float) -> dict[str, Estimate]:
     """Each metric that is defined on these searches."""
     rate = np.array([row.rate for row in rows])
     moved_on = np.array([row.moved_on for row in rows])
-    returned, good = ~np.isnan(rate), ~_missed(rows, reliable)
+    returned, good = ~np.isnan(rate), ~missed(rows, reliable)
     everyone = np.ones(len(rows))
     ratios = {
         "miss": (~good, everyone),
@@ -62,15 +62,15 @@ def miss_ratio(ours: Sequence[Row], theirs: Sequence[Row], reliable: float) -> E
     Hard contexts are hard for both, so this interval is far narrower than either's own.
     """
     misses: dict[tuple[int, str], list[bool]] = defaultdict(list)
-    for row, missed in zip(ours, _missed(ours, reliable).tolist(), strict=True):
-        misses[row.draw, row.context].append(missed)
+    for row, miss in zip(ours, missed(ours, reliable).tolist(), strict=True):
+        misses[row.draw, row.context].append(miss)
     shared = [row for row in theirs if (row.draw, row.context) in misses]
     top = np.array([np.mean(misses[row.draw, row.context]) for row in shared])
-    bottom = _missed(shared, reliable).astype(float)
+    bottom = missed(shared, reliable).astype(float)
     return _ratio(shared, top, bottom) if bottom.any() else None
 
 
-def _missed(rows: Sequence[Row], reliable: float) -> Mask:
+def missed(rows: Sequence[Row], reliable: float) -> Mask:
     return ~(np.array([row.rate for row in rows]) >= reliable - 1e-9)
 
 

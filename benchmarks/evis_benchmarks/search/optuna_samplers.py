@@ -9,12 +9,11 @@ from optuna.distributions import BaseDistribution, FloatDistribution
 from evis_search import History, Outcome, Prior, Proposal
 from evis_search.evidence import Evidence
 from evis_search.history import Floats, Mask
+from evis_search.methods.sites import group_into_sites
 from evis_search.prior import best_of
 
 # Optuna's default of 10 random trials would use up most of these budgets.
 _STARTUP_TRIALS = 3
-# Infeasible poses are free, so a sampler is asked again only after this many in a row.
-_INFEASIBLE_RUN = 3
 
 Observations = tuple[tuple[tuple[float, ...], float], ...]
 
@@ -22,26 +21,44 @@ Observations = tuple[tuple[tuple[float, ...], float], ...]
 class OptunaPrior(Prior):
     """Maximises success over the cube, and runs the untested candidate nearest each suggestion.
 
-    Each rollout of history is a trial; each pose run in the target is one, worth its success rate.
+    It is not told of infeasible starts, which the floor keeps it from as it does every method.
+
+    Args:
+        sites: History is given as the success rates of this many groups of nearby poses, or
+            else as one trial for each rollout.
+        emphasis: With history, each pose run in the target is given this many times.
     """
 
     def __init__(
-        self, sampler: str, draw: int, history: History, candidates: Floats, _: int
+        self,
+        sampler: str,
+        sites: int | None,
+        emphasis: int,
+        draw: int,
+        history: History,
+        candidates: Floats,
+        _: int,
     ) -> None:
         super().__init__(candidates)
         self._sampler, self._draw = sampler, draw
         history = history.executed()
-        values = (history.outcomes == Outcome.SUCCESS).astype(float).tolist()
-        self._past = tuple(zip(map(tuple, history.points.tolist()), values, strict=True))
+        self._emphasis = emphasis if len(history) else 1
+        won = (history.outcomes == Outcome.SUCCESS).astype(float)
+        points, rates = history.points, won
+        if sites:
+            points, site_of = group_into_sites(points, won, sites)
+            rates = np.bincount(site_of, won) / np.bincount(site_of)
+        self._past = tuple(zip(map(tuple, points.tolist()), rates.tolist(), strict=True))
 
     def discover(self, evidence: Evidence, allowed: Mask) -> Proposal:
-        rates = {k: wins / runs for k, (wins, runs) in evidence.tallies().items()}
-        blocked = [k for k in evidence.discoveries if k in evidence.infeasible]
-        rates |= dict.fromkeys(blocked[: len(blocked) - len(blocked) % _INFEASIBLE_RUN], 0.0)
-        seen = tuple((tuple(self.candidates[k].tolist()), rate) for k, rate in rates.items())
+        seen = tuple(
+            (tuple(self.candidates[k].tolist()), wins / runs)
+            for k, (wins, runs) in evidence.tallies().items()
+        )
         # With history, a draw's searches share a seed, and so the cost of their first suggestion.
         seed = (self._draw if self._past else evidence.plan.seed, len(seen))
-        point = _suggest(self._sampler, self.candidates.shape[1], self._past + seen, seed)
+        told = self._past + seen * self._emphasis
+        point = _suggest(self._sampler, self.candidates.shape[1], told, seed)
         distances = ((self.candidates - point) ** 2).sum(axis=1)
         return Proposal(best_of(-distances, evidence.least_tried(allowed)), "discovery", "Optuna")
 

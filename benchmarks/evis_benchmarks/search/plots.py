@@ -21,7 +21,11 @@ _STYLES = {
     "optuna-gp-cold": ("#cc79a7", "--"),
     "sobol": ("#777777", "--"),
 }
-_KINDS = {"map": "before any rollout", "trials": "each rollout asked for"}
+_KINDS = {
+    "map": "before any rollout",
+    "trials": "each rollout asked for",
+    "reliable": "an adaptive answer is reliable",
+}
 
 
 def save_plots(tables: Mapping[str, Table], folder: Path) -> None:
@@ -61,9 +65,7 @@ def _calibration(name: str, table: Table) -> Figure:
         label = f"{_KINDS[kind]}: mean gap {calibration.error:.3f}"
         sizes = [8 + 300 * count / sum(calibration.counts) for count in calibration.counts]
         axes.scatter(calibration.stated, calibration.true, sizes, alpha=0.75, label=label)
-    axes.set(
-        title=name, xlabel="Chance of success stated by evis-bayes", ylabel="True success rate"
-    )
+    axes.set(title=name, xlabel="Chance stated by evis-bayes", ylabel="True rate")
     axes.legend(
         loc="lower right",
         fontsize=8,

@@ -4,19 +4,32 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from evis_benchmarks.search.cases import World
-from evis_benchmarks.search.contenders import CONTENDERS
-from evis_benchmarks.search.generated import FAMILIES, half_blocked
-from evis_benchmarks.search.recorded import RecordedWorld, Spoiling, later_stage_failures
+from evis_benchmarks.search.contenders import ADAPTIVE, CONTENDERS
+from evis_benchmarks.search.generated import FAMILIES, Family, half_blocked
+from evis_benchmarks.search.recorded import RecordedWorld, Spoiling, later_stage_failures, only
+from evis_benchmarks.search.retrained import Inherited, Retrained
+from evis_benchmarks.search.rugged import RUGGED
 from evis_search import Certificate, MofN
 from evis_search.qualification import Rule, default_budget
 from evis_workers.runners.recordings import Recording, read_recording, shipped_recordings
 
 _MAIN = "open-drawer-ik"
 _CURVE = (7, 10, 14, 20, 30)
-_CORE = ("evis-bayes", "evis", "history-reuse", "pooled-ranking", "sobol", "oracle")
+_CORE = ("evis-bayes", ADAPTIVE, "evis", "history-reuse", "pooled-ranking", "sobol", "oracle")
+_COLD = ("evis-bayes", "evis", "sobol")
+_RELEARNING = ("evis-bayes", "evis-bayes-no-history")
 _WHOLE_TASK = "evis-bayes-whole-task"
-_FEWEST_CONTEXTS = 8
 _SPOILINGS: tuple[Spoiling, ...] = ("absent", "useless", "misleading")
+# No setting was chosen on these tasks, or on these kitchens of the camera policy's others.
+_TASKS_SET_ASIDE = ("camera-close-drawer", "camera-drawer-utensil-sort")
+_KITCHENS_SET_ASIDE = tuple(f"kitchen-{layout:02}" for layout in range(2, 17, 2))
+# Each later task, and the one that it learns from.
+_LESSONS = (
+    ("camera-open-drawer", "camera-open-drawer-v1"),
+    ("camera-open-drawer-v1", "camera-open-drawer"),
+    ("camera-counter-to-drawer", "camera-open-drawer"),
+    ("camera-close-drawer", "camera-counter-to-drawer"),
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +38,6 @@ class Problem:
 
     Attributes:
         effort: Its share of the draws asked for.
-        held_out: Contexts that were never targets while the methods were being designed.
         later_stage_failures: Of a recorded sequence: how often a finished first stage is wasted.
     """
 
@@ -35,7 +47,6 @@ class Problem:
     budgets: Sequence[int] = (10, 20)
     rule: Rule | None = MofN(5, 6)  # noqa: RUF009 (frozen)
     effort: float = 1.0
-    held_out: Sequence[str] = ()
     later_stage_failures: float | None = None
 
 
@@ -50,33 +61,81 @@ def recorded_problem(recording: Recording, contexts: int, rollouts: int) -> Prob
     )
 
 
-def with_every_contender(problem: Problem, recording: Recording) -> Problem:
-    """The two recordings that guided the design: every second context was kept out of that."""
-    contenders = [name for name in CONTENDERS if name != _WHOLE_TASK]
-    return replace(problem, contenders=contenders, held_out=recording.contexts[1::2])
+def with_every_contender(problem: Problem) -> Problem:
+    return replace(problem, contenders=[name for name in CONTENDERS if name != _WHOLE_TASK])
+
+
+def shipped() -> dict[str, Recording]:
+    return {name: read_recording(path) for name, path in shipped_recordings().items()}
+
+
+def for_tuning(recordings: dict[str, Recording]) -> dict[str, Recording]:
+    """Without what is set aside."""
+    return {
+        name: only(each, {*each.contexts} - {*_KITCHENS_SET_ASIDE}) if _is_camera(name) else each
+        for name, each in recordings.items()
+        if name not in _TASKS_SET_ASIDE
+    }
+
+
+def _is_camera(name: str) -> bool:
+    return name.startswith("camera-")
 
 
 def standard_problems(contexts: int, rollouts: int) -> list[Problem]:
-    """Every shipped recording that has enough kitchens, and every generated family."""
-    recordings = {name: read_recording(path) for name, path in shipped_recordings().items()}
-    recording = recordings.pop(_MAIN)
-    main = with_every_contender(recorded_problem(recording, contexts, rollouts), recording)
-    problems = [main]
-    for spoiling in _SPOILINGS:
-        world = RecordedWorld(recording, contexts, rollouts, spoiling)
-        name = f"{_MAIN}-{spoiling}-history"
-        cold = ("optuna-gp-cold", "optuna-tpe-cold") if spoiling == "absent" else ()
-        rivals = ("evis-bayes", "evis", "sobol", *cold)
-        problems.append(Problem(name, world, rivals, effort=0.5, held_out=main.held_out))
-    rule = Certificate(0.8, 0.95)
-    budgets = (40, default_budget(rule))
-    problems.append(Problem(f"{_MAIN}-certified", main.world, _CORE[:2], budgets, rule, 0.25))
+    """The shipped recordings and the generated families. Those named held-out come last."""
+    everything = shipped()
+    recordings = for_tuning(everything)
+    worlds = {name: RecordedWorld(each, contexts, rollouts) for name, each in recordings.items()}
+    problems = _main_problems(recordings.pop(_MAIN), contexts, rollouts)
     problems += [
         replace(recorded_problem(each, contexts, rollouts), effort=0.75)
         for each in recordings.values()
-        if len(each.contexts) >= _FEWEST_CONTEXTS
     ]
     for name, family in FAMILIES.items():
         staged = (_WHOLE_TASK,) if family.handoff else ()
         problems.append(Problem(name, family, (*_CORE, *staged), effort=0.25))
-    return [*problems, Problem("half-blocked", half_blocked, _CORE, effort=0.25)]
+    others: dict[str, World] = {**RUGGED, "half-blocked": half_blocked}
+    problems += [Problem(name, world, _CORE, effort=0.25) for name, world in others.items()]
+    versions = {"related": Family(retrained=0.1), "unrelated": Family(elsewhere=True)}
+    problems += [
+        Problem(f"{kind}-version", Inherited(family), _RELEARNING, effort=0.5)
+        for kind, family in versions.items()
+    ]
+    return [*problems, *_lessons(worlds), *_held_out(everything, contexts, rollouts)]
+
+
+def _main_problems(recording: Recording, contexts: int, rollouts: int) -> list[Problem]:
+    main = with_every_contender(recorded_problem(recording, contexts, rollouts))
+    problems = [main, Problem(f"{_MAIN}-inherited", Inherited(main.world), _RELEARNING, effort=0.5)]
+    for spoiling in _SPOILINGS:
+        world = RecordedWorld(recording, contexts, rollouts, spoiling)
+        cold = ("optuna-gp-cold", "optuna-tpe-cold") if spoiling == "absent" else ()
+        problems.append(Problem(f"{_MAIN}-{spoiling}-history", world, (*_COLD, *cold), effort=0.5))
+        if spoiling != "absent":
+            name = f"{_MAIN}-{spoiling}-inherited"
+            problems.append(Problem(name, Inherited(world), _RELEARNING, effort=0.5))
+    rule = Certificate(0.8, 0.95)
+    budgets = (40, default_budget(rule))
+    return [*problems, Problem(f"{_MAIN}-certified", main.world, _COLD[:2], budgets, rule, 0.25)]
+
+
+def _lessons(worlds: dict[str, RecordedWorld], suffix: str = "") -> list[Problem]:
+    return [
+        Problem(f"{new}-from-{old}{suffix}", Retrained(worlds[old], worlds[new]), _RELEARNING)
+        for new, old in _LESSONS
+        if {new, old} <= worlds.keys()
+    ]
+
+
+def _held_out(recordings: dict[str, Recording], contexts: int, rollouts: int) -> list[Problem]:
+    """History is from the kitchens used in tuning. In a task set aside, it is from any."""
+    worlds = {}
+    for name, each in recordings.items():
+        if name in _TASKS_SET_ASIDE:
+            worlds[name] = RecordedWorld(each, min(contexts, len(each.contexts) // 2), rollouts)
+        elif _is_camera(name) and {*each.contexts} >= {*_KITCHENS_SET_ASIDE}:
+            worlds[name] = RecordedWorld(each, contexts, rollouts, targets=_KITCHENS_SET_ASIDE)
+    rivals = (*_CORE, "optuna-gp", "optuna-tpe", "evis-bayes-no-history", "evis-no-history")
+    problems = [Problem(f"{name}-held-out", world, rivals) for name, world in worlds.items()]
+    return problems + _lessons(worlds, "-held-out")

@@ -1,6 +1,6 @@
 """Benchmark problems from recorded rollouts."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import permutations
 from pathlib import Path
@@ -33,12 +33,14 @@ class RecordedWorld:
         rollouts: Single rollouts from each, at random poses, repeating only once all are used.
         spoiling: `useless` shuffles history's poses. `misleading` swaps each pose for the one
             of opposite rank in mean success, so that history's best are the worst.
+        targets: If given, these are searched and never in history.
     """
 
     recording: Recording
     contexts: int = 12
     rollouts: int = 48
     spoiling: Spoiling = "none"
+    targets: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         counts, name = self.recording.counts, self.recording.name
@@ -57,6 +59,9 @@ class RecordedWorld:
         recording = self.recording
         order = rng.permutation(len(recording.contexts))
         known, unseen = np.split(order, [self.history_contexts])
+        if self.targets:
+            is_target = np.isin(np.array(recording.contexts)[order], self.targets)
+            known, unseen = order[~is_target][: self.contexts], order[is_target]
         if self.spoiling == "absent":
             known = known[:0]
         poses: Ints = np.array(
@@ -82,6 +87,14 @@ class RecordedWorld:
             space = Space(recording.space, recording.poses[pool])
             chances = recording.chances[target, pool]
             yield Case(draw, name, target, space, history, features, chances)
+
+
+def only(recording: Recording, contexts: Collection[str]) -> Recording:
+    rows = [row for row, name in enumerate(recording.contexts) if name in contexts]
+    names = [recording.contexts[row] for row in rows]
+    return replace(
+        recording, contexts=names, counts=recording.counts[rows], features=recording.features[rows]
+    )
 
 
 def later_stage_failures(recording: Recording) -> float | None:
@@ -111,3 +124,9 @@ def read_pi0(folder: Path) -> Recording:
         for name, values in zip(names, starts.T, strict=True)
     ]
     return replace(recording, name="pi0", space=space, poses=starts[episodes.astype(int)])
+
+
+def read_act(folder: Path) -> Recording:
+    """The public ACT files: a file is a floor, and a start is where the block lies."""
+    columns = Columns(outcome="success", dimensions=("target_x", "target_y"))
+    return replace(read_recording(folder, columns), name="act")

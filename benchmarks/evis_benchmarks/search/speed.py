@@ -10,19 +10,24 @@ from multiprocessing import get_context
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from evis_benchmarks.search.cases import World
+from evis_benchmarks.search.contenders import ADAPTIVE, CONTENDERS
 from evis_benchmarks.search.generated import Family
+from evis_benchmarks.search.retrained import Inherited
+from evis_search import MofN, Plan
 
-_SIZES = {
+_SIZES: dict[str, World] = {
     "576": Family(candidates=256),
     "100k": Family(dimensions=6, contexts=200, rollouts=500),
     "100k-sequence": Family(dimensions=6, contexts=200, rollouts=500, handoff=True),
+    "100k-linked": Inherited(Family(dimensions=6, contexts=200, rollouts=500)),
     "1m": Family(dimensions=6, contexts=200, rollouts=5000),
 }
 
 
 def run() -> dict[str, float]:
     figures: dict[str, float] = {}
-    for method in ("evis-bayes", "evis"):
+    for method in ("evis-bayes", ADAPTIVE, "evis"):
         for size in _SIZES:
             # A new process has remembered nothing, and its peak memory is this search's.
             with ProcessPoolExecutor(1, get_context("spawn")) as process:
@@ -34,10 +39,13 @@ def run() -> dict[str, float]:
 def _measure(method: str, size: str) -> dict[str, float]:
     """CPU time on one thread. Every rollout fails, which makes for the slowest steps."""
     case = next(_SIZES[size](0, np.random.default_rng(0)))
+    if case.linked:
+        case = replace(case, history={name: cells[:600] for name, cells in case.linked.items()})
     shorter = replace(case, history={name: cells[:-6] for name, cells in case.history.items()})
+    contender = CONTENDERS[method]
     with threadpool_limits(1):
         start = time.process_time()
-        study = case.study(method)
+        study = contender.study(case).restarted(Plan(method, 20, contender.rule(MofN(5, 6))))
         trial = study.ask()
         first = time.process_time() - start
         steps = []
@@ -47,7 +55,7 @@ def _measure(method: str, size: str) -> dict[str, float]:
             trial = study.ask()
             steps.append(time.process_time() - start)
         start = time.process_time()
-        shorter.study(method)
+        contender.study(shorter).restarted(study.plan).ask()
         refit = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {

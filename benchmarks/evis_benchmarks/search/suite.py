@@ -51,13 +51,13 @@ def compare(problems: Sequence[Problem], draws: int, seed: int, report: Report) 
     with threadpool_limits(1), tqdm(total=sum(shares), unit="draw", disable=None) as bar:
         for problem, share in zip(problems, shares, strict=True):
             bar.set_description(problem.name)
-            contenders = [name for name in problem.contenders if name not in missing]
+            contenders = {
+                name: CONTENDERS[name] for name in problem.contenders if name not in missing
+            }
             comparison = Comparison(
                 problem.world, contenders, problem.budgets, problem.rule, share, _REPEATS, seed
             ).run(bar.update)
             report.tables[problem.name] = comparison.table()
-            if problem.held_out:
-                report.tables[f"{problem.name}-held-out"] = comparison.table(problem.held_out)
             if problem.later_stage_failures is not None:
                 name = f"{problem.name}.later_stage_failures"
                 report.figures[name] = problem.later_stage_failures

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import evis
+from evis_cli.commands.versions import next_task
 
 _retired = click.option("--retired", is_flag=True, help="Show the retired ones instead.")
 
@@ -15,6 +16,9 @@ _retired = click.option("--retired", is_flag=True, help="Show the retired ones i
 @click.group()
 def task() -> None:
     """Define and show tasks."""
+
+
+task.add_command(next_task)
 
 
 @task.command("add")

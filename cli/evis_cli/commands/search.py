@@ -7,13 +7,15 @@ import click
 import evis
 from evis_cli import options, targets
 
-_EXIT_CODES = "Exits with 0 if all were accepted, 3 if any abstained, and 1 if anything broke."
+EXIT_CODES = "Exits with 0 if all were accepted, 3 if any abstained, and 1 if anything broke."
 
 
-@click.command(epilog=_EXIT_CODES)
+@click.command(epilog=EXIT_CODES)
 @targets.target_options
 @click.option("--budget", type=int, help="Most queries in each context.  [default: 20 for 5-of-6]")
-@click.option("--qualification", "rule", default="5-of-6", help="M-of-N fresh trials, or none.")
+@click.option(
+    "--qualification", "rule", default="5-of-6", help="M-of-N fresh trials, adaptive or none."
+)
 @click.option("--certify", type=float, metavar="RATE", help="Certify this success rate instead.")
 @click.option("--confidence", type=float, default=0.95, help="Of a certificate.")
 @click.option("--method", default="evis-bayes", help="Or evis, evis-fixed, history-reuse or sobol.")
@@ -59,7 +61,7 @@ def search(
     _follow(client, definition, started, as_json)
 
 
-@click.command(epilog=_EXIT_CODES)
+@click.command(epilog=EXIT_CODES)
 @click.argument("search_id", type=int)
 @options.as_json
 def resume(search_id: int, as_json: bool) -> None:
@@ -83,6 +85,18 @@ def cancel(search_ids: tuple[int, ...]) -> None:
 def _follow(
     client: "evis.Client", task: "evis.Task", started: list["evis.Search"], as_json: bool
 ) -> NoReturn:
+    from evis_cli import search_text
+
+    ended = wait_for(client, task, started)
+    for each in ended:
+        click.echo(each.model_dump_json() if as_json else search_text.result(task, each))
+    raise SystemExit(search_text.exit_code(ended))
+
+
+def wait_for(
+    client: "evis.Client", task: "evis.Task", started: list["evis.Search"]
+) -> list["evis.Search"]:
+    """The searches once they have ended or paused. Their progress goes to standard error."""
     from tqdm import tqdm
 
     from evis_cli import search_text
@@ -91,7 +105,7 @@ def _follow(
         targets.warn_if_unserved(client, task.name)
     ended = []
     try:
-        for each in tqdm(started, unit="search", disable=len(started) == 1):
+        for each in tqdm(started, unit="search", disable=len(started) == 1 or None):
             if len(started) == 1:
                 for line in search_text.queries(task, client.follow(each.id)):
                     click.echo(line, err=True)
@@ -100,6 +114,4 @@ def _follow(
         running = " ".join(str(each.id) for each in started[len(ended) :])
         click.echo(f"\nStill running. To stop: evis cancel {running}", err=True)
         raise
-    for each in ended:
-        click.echo(each.model_dump_json() if as_json else search_text.result(task, each))
-    raise SystemExit(search_text.exit_code(ended))
+    return ended

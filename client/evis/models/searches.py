@@ -34,12 +34,16 @@ class Certificate(Request):
 
 
 def _kind_of_rule(rule: Any) -> str:
+    if isinstance(rule, str):
+        return "named"
     fields = rule if isinstance(rule, dict) else getattr(rule, "__dict__", {})
     return "certificate" if "success_rate" in fields or "confidence" in fields else "m-of-n"
 
 
 Qualification = Annotated[
-    Annotated[MofN, Tag("m-of-n")] | Annotated[Certificate, Tag("certificate")],
+    Annotated[MofN, Tag("m-of-n")]
+    | Annotated[Certificate, Tag("certificate")]
+    | Annotated[Literal["adaptive"], Tag("named")],
     Discriminator(_kind_of_rule),
 ]
 
@@ -50,7 +54,8 @@ class SearchOptions(Request):
     )
     qualification: Qualification | None = Field(
         default_factory=lambda: MofN(m=5, n=6),
-        description="5-of-6 when left out. Null accepts the first success unchecked.",
+        description="5-of-6 when left out. Adaptive takes as few fresh trials as the task's "
+        "evidence allows. Null accepts the first success unchecked.",
     )
     method: Method = "evis-bayes"
     seed: Seed = 0
@@ -84,6 +89,11 @@ class Evidence(Reply):
     lower_bound: float = Field(description="It holds over all the starts that the search tried.")
     confidence: float
     certified: bool
+    chance_reliable: float | None = Field(
+        None,
+        description="Under adaptive qualification, the chance that it succeeds at least 80% of "
+        "the time. Unlike the bound, it draws on the task's history.",
+    )
 
 
 class Confirmation(Reply):
@@ -101,6 +111,14 @@ class Cost(Reply):
     infeasible: int = Field(description="Starts dropped in discovery, at no query.")
     lost: int = Field(description="Errors and lost leases.")
     seconds: float = Field(description="Robot or simulator time, lost work included.")
+
+
+class LinkedTask(Reply):
+    """Another task whose history guided a search."""
+
+    task: str
+    rollouts: int
+    weight: float = Field(description="From 0 to 1, how well it has predicted this task.")
 
 
 class Trial(Reply):
@@ -133,6 +151,7 @@ class SearchSummary(Reply):
     qualification: Qualification | None
     seed: int
     history_size: int = Field(description="Stored rollouts that it learned from.")
+    learned_from: list[LinkedTask] = Field([], description="The other tasks among those.")
     cost: Cost
     created_at: datetime
     ended_at: datetime | None

@@ -99,11 +99,18 @@ class TaskSpec(Request):
         description="The starts to choose among. Sobol points when left out.",
     )
     setup: Settings = Field(default={}, description="What a worker needs to run the task.")
+    learns_from: list[Name] | None = Field(
+        None,
+        max_length=limits.LINKED_TASKS,
+        exclude_if=lambda names: names is None,
+        description="Tasks whose rollouts guide its searches. They stay as they are when left out.",
+    )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         check_distinct((axis.name for axis in self.space), "the dimension")
         check_distinct(self.stages, "the stage")
+        check_distinct(self.learns_from or (), "in learns_from, the task")
         for index, candidate in enumerate(self.candidates or ()):
             try:
                 _check_names(self.space, candidate)
@@ -119,6 +126,13 @@ class Task(TaskSpec):
     model_config = ConfigDict(extra="ignore")
 
     name: Name
+
+
+class NextVersion(Request):
+    """A task like another, for a retrained policy."""
+
+    name: Name
+    policy: Text = Field(min_length=1, description="The new policy's name and version.")
 
 
 class ContextSpec(Request):

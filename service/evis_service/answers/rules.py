@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from evis_search import strength
-from evis_search.qualification import Rule, rule_of
+from evis_search.qualification import Rule, Stated, rule_of
 from evis_service import pools
 from evis_service.pools import Pool
 from evis_storage.answers import AnswerRow
@@ -18,7 +18,7 @@ _SAME_POSE = 0.005
 BLOCKED = "The site blocks it."
 
 
-def rule(fields: dict[str, Any] | None) -> Rule:
+def rule(fields: Stated | None) -> Rule:
     """The rule of a search that has one."""
     stated = rule_of(fields)
     assert stated is not None

@@ -1,12 +1,11 @@
 """Answers as the wire models show them."""
 
-from dataclasses import asdict
-
 from sqlalchemy import Connection
 
 from evis.errors import NotFound
 from evis.models.answers import Answer, AnswerRecord
 from evis_search import Certificate
+from evis_search.qualification import stated_as
 from evis_search.watch import anytime_bound
 from evis_service import catalog, refusals
 from evis_service.answers import rules
@@ -40,7 +39,7 @@ def show(answer: AnswerRow) -> Answer:
     derived = {
         "search": answer.search_id,
         "map_pose": goals.map_pose(answer, answer.configuration),
-        "qualification": asdict(passed),
+        "qualification": stated_as(passed),
         "evidence": evidence | raised,
         "standard": rules.standard(answer),
         "later": {"runs": answer.later_runs, "successes": answer.later_successes},

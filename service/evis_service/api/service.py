@@ -58,7 +58,11 @@ class Service:
     async def catch_up(self, search_id: int) -> None:
         """Take the step that a search awaits. Callers for one search share the work."""
         async with self._steps.setdefault(search_id, asyncio.Lock()):
-            await self._stepping(stepping.catch_up, self.database, self.models, search_id)
+            following = await self._stepping(
+                stepping.catch_up, self.database, self.models, search_id
+            )
+        if following:
+            await self.catch_up(following)
 
     async def check_ready(self) -> None:
         """Anyone may ask, so a write that succeeded answers for the next second."""

@@ -11,6 +11,7 @@ from evis_service import catalog, pools, refusals
 from evis_service.answers import rules, transitions
 from evis_service.changes import withdrawals
 from evis_service.pools import Pool
+from evis_service.searches import links
 from evis_storage import answers, contexts, rollouts, rows, schema, searches, sites, tasks
 from evis_storage.contexts import ContextRow
 from evis_storage.tasks import TaskRow
@@ -18,7 +19,8 @@ from evis_storage.tasks import TaskRow
 
 def put_task(connection: Connection, name: str, spec: TaskSpec, pool: Pool) -> TaskRow:
     """``pool`` is the spec's, which can take too long to build under the lock."""
-    values = {"policy": spec.policy, "stages": spec.stages, "setup": spec.setup}
+    values: dict[str, Any] = {"policy": spec.policy, "stages": spec.stages, "setup": spec.setup}
+    values["learns_from"] = links.checked(connection, name, spec)
     if tasks.named(connection, name) is None:
         pool_id = pools.store(connection, pool)
         if tasks.create(connection, name=name, pool_id=pool_id, **values):

@@ -94,7 +94,7 @@ def _laid_out(
             columns[file_format.CONTEXT_DEFINITION] = _definitions(connection, page, described)
             definition = pl.repeat(None, page.height, dtype=pl.String, eager=True)
             if index == 0:
-                definition[0] = _json(task.model_dump(exclude={"name"}))
+                definition[0] = _json(task.model_dump(exclude={"name", "learns_from"}))
             columns[file_format.TASK_DEFINITION] = definition
             columns[file_format.FORMAT_COLUMN] = pl.repeat(
                 file_format.FORMAT, page.height, eager=True

@@ -20,8 +20,8 @@ from evis_storage.leases import Assignment, LeaseRow, assignment
 
 def record(
     database: Database, models: ModelCache, lease: LeaseRow, report: Report
-) -> tuple[Receipt, bool]:
-    """Apply a report whole, once. Also returns whether its search awaits `stepping.catch_up`."""
+) -> tuple[Receipt, int | None]:
+    """Apply a report whole, once. Also returns any search that awaits `stepping.catch_up`."""
     with leases.locked(database, lease) as (state, lease):
         reply = _apply(models, state, lease, report)
     if not state.search.is_open:
@@ -29,7 +29,7 @@ def record(
     # Raised only now, since what a refused report cost is committed all the same.
     if isinstance(reply, Refused):
         raise reply
-    return reply, state.search.awaits_step
+    return reply, lease.search_id if state.search.awaits_step else state.following
 
 
 def attach_video(database: Database, caller: Caller, lease_id: str, mp4: bytes) -> None:
@@ -78,7 +78,7 @@ def _apply(
     if state.search.is_open and state.search.is_collection:
         collections.advance(state, trial.number)
     elif state.search.is_open:
-        stepping.step_if_quick(state, models, trial.history_epoch)
+        stepping.step_if_quick(state, models, trial.history_epoch, rollout_id)
     return Receipt(rollout=rollout_id)
 
 

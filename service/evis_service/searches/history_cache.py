@@ -47,13 +47,18 @@ def within(
     context_ids: list[int] | None,
     target: ContextRow,
     changed_after: int,
+    shared_last: int = 0,
 ) -> Columns:
     """Rollouts up to the id ``last`` in these contexts, less the target's up to ``changed_after``.
 
     Where the target's floor was blocked is kept all the same, until the context itself changes.
+    Other contexts' rollouts go on to the id ``shared_last``, if that is later.
     """
-    end = np.searchsorted(history["id"], last, side="right")
+    end = np.searchsorted(history["id"], max(last, shared_last), side="right")
     history = {name: cells[:end] for name, cells in history.items()}
+    if shared_last > last:
+        kept = (history["id"] <= last) | (history["context"] != target.id)
+        history = {name: cells[kept] for name, cells in history.items()}
     if context_ids is None and not changed_after:
         return history
     is_own = history["context"] == target.id

@@ -1,13 +1,11 @@
 """A robot's request for a pose: the current answer if it is strong enough, or else one search."""
 
-from dataclasses import asdict
-
 from sqlalchemy import Connection
 
 from evis.models.answers import Answer, InitiationRequest
 from evis.models.searches import Search, SearchRequest
 from evis_search import Certificate, strength
-from evis_search.qualification import Rule
+from evis_search.qualification import Rule, stated_as
 from evis_service import catalog, refusals
 from evis_service.answers import rules, serving, transitions, watching
 from evis_service.searches import starting, views
@@ -46,7 +44,7 @@ def obtain(
         needed = find_under_lock(connection)
     if isinstance(needed, Answer | Search):
         return needed
-    options = request.model_dump(exclude={"anew"}) | {"qualification": asdict(needed)}
+    options = request.model_dump(exclude={"anew"}) | {"qualification": stated_as(needed)}
     wanted = SearchRequest(task=task, context=context, **options)
     prepared = starting.prepare(database, models, wanted)
     with database.write() as connection:
@@ -61,7 +59,7 @@ def obtain(
 
 
 def _asked(request: InitiationRequest) -> Rule:
-    return rules.rule(request.qualification.model_dump())
+    return rules.rule(request.model_dump(include={"qualification"})["qualification"])
 
 
 def _find(

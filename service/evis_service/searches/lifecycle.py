@@ -35,6 +35,17 @@ def advance(state: SearchState, study: Study) -> None:
         state.issue([NewTrial(n, answer, "confirmation", "the answer") for n in numbers])
 
 
+def choose_again(state: SearchState, study: Study) -> None:
+    """Replace the first trial, if it is still queued, with the one that a new study asks for."""
+    search = state.search
+    search.awaits_step = False
+    if trial := study.ask():
+        chosen = {key: vars(trial)[key] for key in ("candidate", "reason", "probability")}
+        searches.replace_first_trial(
+            state.connection, search.id, **chosen, shared_last_id=search.shared_last_id
+        )
+
+
 def cancel(state: SearchState, reason: str = "Cancelled on request.") -> None:
     """Stop issuing rollouts. One that has ended keeps its result, less any confirmations due."""
     if state.search.is_open:

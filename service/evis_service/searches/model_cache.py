@@ -4,20 +4,20 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
 
 from evis.limits import MEBIBYTE
 from evis.models.searches import Search
-from evis_search import Plan, SearchError, Study, Trial
+from evis_search import DEFAULT_METHOD, Plan, SearchError, Study, Trial
 from evis_search.features import Features
 from evis_search.memory import array_bytes
 from evis_search.qualification import rule_of
 from evis_search.steps import LARGEST_DISCOVERY_ROUND
 from evis_service import catalog, pools, refusals
-from evis_service.searches import views
+from evis_service.searches import links, views
 from evis_service.searches.history_cache import Columns, HistoryCache, within
 from evis_storage import contexts, searches
 from evis_storage.contexts import ContextRow
@@ -37,20 +37,31 @@ _QUICK_SECONDS = 0.05
 
 def plan_of(search: Mapping[str, Any]) -> Plan:
     """From a search's columns."""
-    names = "method", "budget", "parallelism", "seed", "max_infeasible"
-    return Plan(rule=rule_of(search["qualification"]), **{name: search[name] for name in names})
+    fields = {name: search[name] for name in ("method", "budget", "parallelism", "max_infeasible")}
+    # With no history, searches that start together would otherwise all try the same poses.
+    seed = search["seed"] + search["companions"] * (search["method"] == DEFAULT_METHOD)
+    return Plan(rule=rule_of(search["qualification"]), seed=seed, **fields)
+
+
+class Basis(NamedTuple):
+    """A study is out of date once any of these has moved, perhaps in another process."""
+
+    history_epoch: int
+    shared_last_id: int
+    has_features: bool
 
 
 class Model:
     """A fitted study, which knows whether its steps are quick enough to take under a lock."""
 
-    def __init__(
-        self, study: Study, history_epoch: int, has_features: bool, parallelism: int
-    ) -> None:
-        self.study, self.history_epoch, self.has_features = study, history_epoch, has_features
+    def __init__(self, study: Study, basis: Basis, search: Mapping[str, Any]) -> None:
+        self.study, self.basis = study, basis
         held = study.prior.most_bytes() + array_bytes(study.floor)
+        if search["qualification"] == "adaptive":
+            # Its model of reliability is fitted at the first step, and is about as large.
+            held = 2 * held + array_bytes(study.reliability)
         self.bytes = min(held + MEBIBYTE // 4, _LARGE_BYTES)
-        starts = min(parallelism, LARGEST_DISCOVERY_ROUND)
+        starts = min(search["parallelism"], LARGEST_DISCOVERY_ROUND)
         self.is_quick = max(len(study.space.candidates), 512) * study.stages * starts <= _QUICK_SIZE
 
     def step(self, plan: Plan, trials: Sequence[Trial]) -> Study:
@@ -72,16 +83,29 @@ class ModelCache:
         self._models: LRUCache[int, Model] = LRUCache(_BYTES_KEPT, lambda model: model.bytes)
         self._lock, self._large_fit = threading.Lock(), threading.Lock()
 
-    def kept(self, search_id: int, history_epoch: int, has_features: bool = False) -> Model | None:
-        """None also once rollouts were voided, or features measured, perhaps in another process."""
+    def kept(self, search_id: int, basis: Basis) -> Model | None:
         with self._lock:
             model = self._models.get(search_id)
-        is_current = model and model.history_epoch == history_epoch
-        return model if model and is_current and model.has_features >= has_features else None
+        # A search drops its features when it ends.
+        return (
+            model if model and model.basis in {basis, basis._replace(has_features=True)} else None
+        )
 
-    def get(self, search_id: int, history_epoch: int, has_features: bool = False) -> Model:
-        if (model := self.kept(search_id, history_epoch, has_features)) is None:
-            self.keep(search_id, model := self._fit_again(search_id))
+    def get(self, search_id: int) -> Model:
+        with self._database.snapshot() as connection:
+            search = views.find(connection, Search, search_id)
+            task = catalog.find_task(connection, search.task)._replace(pool_id=search.pool_id)
+            epoch = links.epoch(connection, task.history_epoch, search.linked)
+            basis = Basis(epoch, search.shared_last_id, search.has_features)
+            if model := self.kept(search_id, basis):
+                return model
+            target = catalog.find_context(connection, search.context)
+            features: Features | None = searches.features_of(connection, search_id)
+        past, linked = self.histories(task, target, vars(search))
+        if search.ended_at:
+            features = self.features(target, past, *linked.values())
+        study = self.fit(search.method, task, target.id, past, linked, features or {})
+        self.keep(search_id, model := Model(study, basis, vars(search)))
         return model
 
     def keep(self, search_id: int, model: Model) -> None:
@@ -92,16 +116,38 @@ class ModelCache:
         with self._lock:
             self._models.pop(search_id, None)
 
-    def features(self, target: ContextRow, past: Columns) -> Features:
+    def histories(
+        self, task: TaskRow, target: ContextRow, search: Mapping[str, Any]
+    ) -> tuple[Columns, dict[str, Columns]]:
+        """The rollouts that a search's columns say it learns from: its task's, and others'."""
+        allowed, linked = search["history_context_ids"], {}
+        taken = {link["task"]: link for link in search["linked"] or ()}
+        with self._database.read() as connection:
+            sources = links.usable(connection, task, list(taken))
+        for source in sources:
+            last, changed_after = (taken[source.name][key] for key in ("last_id", "changed_after"))
+            theirs = within(self.history.current(source), last, allowed, target, changed_after)
+            linked[source.name] = links.translated(theirs, source, task)
+        last, rest = search["history_last_id"], (search["changed_after"], search["shared_last_id"])
+        return within(self.history.current(task), last, allowed, target, *rest), linked
+
+    def features(self, target: ContextRow, *histories: Columns) -> Features:
         """Today's, by context id. Only those that the target has are of use."""
-        ids = np.unique(past["context"]).tolist() if target.features else []
+        used = np.concatenate([past["context"] for past in histories])
+        ids = np.unique(used).tolist() if target.features else []
         with self._database.read() as connection:
             found = [*contexts.among(connection, "id", ids), target]
         names = target.features.keys()
         return {str(c.id): {n: c.features[n] for n in c.features if n in names} for c in found}
 
     def fit(
-        self, method: str, task: TaskRow, target_id: int, past: Columns, features: Features
+        self,
+        method: str,
+        task: TaskRow,
+        target_id: int,
+        past: Columns,
+        linked: dict[str, Columns],
+        features: Features,
     ) -> Study:
         pool = pools.get(self._database.engine, task.pool_id)
         size = len(pool.candidates) * len(task.stages)
@@ -113,6 +159,7 @@ class ModelCache:
                     past,
                     context=target_id,
                     features=features,
+                    learns_from=linked,
                     stages=task.stages,
                     method=method,
                 )
@@ -124,17 +171,3 @@ class ModelCache:
         with self._lock:
             while self._models and self._models.currsize + needed > _BYTES_KEPT:
                 self._models.popitem()
-
-    def _fit_again(self, search_id: int) -> Model:
-        with self._database.read() as connection:
-            search = views.find(connection, Search, search_id)
-            task = catalog.find_task(connection, search.task)._replace(pool_id=search.pool_id)
-            target = catalog.find_context(connection, search.context)
-            features: Features | None = searches.features_of(connection, search_id)
-        stored = self.history.current(task)
-        allowed, last = search.history_context_ids, search.history_last_id
-        past = within(stored, last, allowed, target, search.changed_after)
-        if search.ended_at:
-            features = self.features(target, past)
-        study = self.fit(search.method, task, target.id, past, features or {})
-        return Model(study, task.history_epoch, features is not None, search.parallelism)

@@ -10,12 +10,12 @@ from evis.models.searches import Search, SearchRequest
 from evis_search import Plan, SearchError, Study
 from evis_search.qualification import default_budget, rule_of
 from evis_service import catalog, refusals
-from evis_service.searches import lifecycle, views
-from evis_service.searches.history_cache import last_id, within
-from evis_service.searches.model_cache import Model, ModelCache, plan_of
+from evis_service.searches import lifecycle, links, views
+from evis_service.searches.history_cache import last_id
+from evis_service.searches.model_cache import Basis, Model, ModelCache, plan_of
 from evis_service.searches.state import SearchState, first_trial_seed
 from evis_service.sites import candidates
-from evis_storage import answers, searches
+from evis_storage import answers, rollouts, searches
 from evis_storage.contexts import ContextRow
 from evis_storage.database import Database
 from evis_storage.tasks import TaskRow
@@ -49,22 +49,34 @@ def prepare(database: Database, models: ModelCache, request: SearchRequest) -> P
     with database.read() as connection:
         task, target = catalog.find_in_use(connection, request.task, request.context)
         columns = _as_asked(connection, request)
-        changed_after = _changed_after(connection, task, target)
+        columns["changed_after"] = _changed_after(connection, task, target)
+        columns["companions"] = searches.count_open_of_task(connection, task.id)
+        columns["linked"] = [
+            {
+                "task": source.name,
+                "last_id": rollouts.last_id(connection, task_id=source.id),
+                "changed_after": _changed_after(connection, source, target),
+            }
+            for source in links.usable(connection, task, task.learns_from or ())
+        ] or None
+        epoch = links.epoch(connection, task.history_epoch, columns["linked"])
     task = task._replace(pool_id=candidates.pool_id(database, task, target.id))
     stored = models.history.current(task)
-    past = within(stored, last_id(stored), columns["history_context_ids"], target, changed_after)
-    features = models.features(target, past)
+    columns |= {"history_last_id": last_id(stored), "shared_last_id": 0}
+    past, linked = models.histories(task, target, columns)
+    features = models.features(target, past, *linked.values())
+    study = models.fit(request.method, task, target.id, past, linked, features)
+    for link in columns["linked"] or ():
+        link["rollouts"] = len(linked.get(link["task"], {}).get("id", ()))
+        link["weight"] = round(study.weights.get(link["task"], 0.0), 3)
     columns |= {
         "task_id": task.id,
         "pool_id": task.pool_id,
-        "history_last_id": last_id(stored),
-        "history_size": len(past["id"]),
-        "changed_after": changed_after,
+        "history_size": sum(len(each["id"]) for each in (past, *linked.values())),
         "features": features if target.features else None,
         "key": request.key,
     }
-    study = models.fit(request.method, task, target.id, past, features)
-    model = Model(study, task.history_epoch, bool(target.features), request.parallelism)
+    model = Model(study, Basis(epoch, 0, bool(target.features)), columns)
     rollouts_here = int(np.count_nonzero(stored["context"] == target.id))
     return Prepared(request, model, model.step(plan_of(columns), ()), rollouts_here, columns)
 
@@ -74,8 +86,14 @@ def begin(connection: Connection, prepared: Prepared) -> Search:
     request, model, first_step, rollouts_here, columns = prepared
     task, target = catalog.find_in_use(connection, request.task, request.context)
     pool_id = candidates.pool_id_now(connection, task, target.id)
-    now = pool_id, task.history_epoch, target.id, _changed_after(connection, task, target)
-    then = columns["pool_id"], model.history_epoch, columns["context_id"], columns["changed_after"]
+    epoch = links.epoch(connection, task.history_epoch, columns["linked"])
+    now = pool_id, epoch, target.id, _changed_after(connection, task, target)
+    then = (
+        columns["pool_id"],
+        model.basis.history_epoch,
+        columns["context_id"],
+        columns["changed_after"],
+    )
     if now != then or len(task.stages) != model.study.stages:
         raise refusals.Outdated
     seed = first_trial_seed(

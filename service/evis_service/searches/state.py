@@ -48,6 +48,8 @@ class SearchState:
         search = searches.get(connection, search_id)
         assert search is not None
         self.connection, self.search, self.now = connection, search, clock.now()
+        # Another search, which this one's end has left awaiting a step.
+        self.following: int | None = None
         self._as_stored = vars(search).copy()
 
     @classmethod
@@ -67,6 +69,7 @@ class SearchState:
         """Add trials that the search counts already."""
         search = self.search
         shared = {"search_id": search.id, "task_id": search.task_id, "state": "queued"}
+        shared["shared_last_id"] = search.shared_last_id
         # Someone waits for a search; history can be recorded when nobody does.
         shared["priority"] = int(search.is_collection)
         searches.add_trials(self.connection, [shared | trial._asdict() for trial in trials])

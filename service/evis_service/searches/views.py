@@ -25,6 +25,7 @@ def summary(row: SearchRow) -> dict[str, Any]:
     return vars(row) | {
         "queries": row.queries,
         "configuration": row.answer,
+        "learned_from": row.linked or [],
         "unqualified_best_guess": row.best_guess,
         "cost": {
             "discovery": row.discovery_queries,

@@ -16,7 +16,6 @@ from evis_search.methods.bayes.likelihood import (
     RATES,
     AssumedDensity,
     bin_masses,
-    edges_under,
     likelihood,
     product,
 )
@@ -25,7 +24,6 @@ from support.search import history_of, near
 
 PLAN = Plan("evis-bayes", 20, MofN(5, 6))
 POOL = sobol_points(128, 2)
-PURPOSES = ("discovery", *["qualification"] * 4)
 
 
 def first_pose(history, stages=1):
@@ -91,18 +89,6 @@ def test_slopes_match_finite_differences(mirror):
     assert kernel.slopes(points, sites, weights) == pytest.approx(np.transpose(numeric), abs=1e-4)
 
 
-def test_a_belief_under_a_ceiling_matches_importance_sampling():
-    latent = np.random.default_rng(0).normal(1.0, 1.5, 200_000)
-    rates = 0.75 * ndtr(latent)
-    weights = rates**4 * (1 - rates)
-    chances, edges = likelihood(np.array([4.0]), np.ones(1)), edges_under(np.array(0.75))
-    filtered = AssumedDensity(
-        np.ones(1), np.full(1, 2.25), np.full((1, 1), 2.25), [0], chances, edges
-    )
-    assert filtered.mean[0] == pytest.approx(np.average(latent, weights=weights), abs=0.06)
-    assert not filtered.last[RATES >= 0.8].any()
-
-
 def test_product_of_stages_keeps_the_mean():
     first, second = bin_masses(np.array([[1.0], [0.3]]), np.array([[0.5], [2.0]]))
     assert product(first, second) @ RATES == pytest.approx((first @ RATES) * (second @ RATES), 0.01)
@@ -151,20 +137,23 @@ def test_learns_how_far_the_good_region_drifts():
     assert drift([0.43, 0.57] * 8) > 2 * drift([0.5] * 16)
 
 
-def test_a_context_that_fails_now_and_then_everywhere_is_taken_for_a_hard_one():
+def test_history_is_given_up_where_its_best_poses_keep_failing():
     prior = fit("evis-bayes", history_of(near(0.5, 0.35)), POOL, 1)
     best = np.argsort(-prior.expected)[:8].tolist()
 
-    def reason(outcomes):
-        trials = [
-            Trial(pose, purpose, Outcome(outcome))
-            for pose in best
-            for purpose, outcome in zip(PURPOSES, outcomes, strict=False)
-        ]
-        return next_step(prior, replace(PLAN, budget=80), trials).issue[0].reason
+    def proposal(failures):
+        trials = [Trial(pose, "discovery", Outcome.FAILURE) for pose in best[:failures]]
+        return next_step(prior, replace(PLAN, budget=80), trials).issue[0]
 
-    assert reason((1, 1, 0, 1, 0)).startswith("a hard context")
-    assert reason((0,)).startswith("exploring")
+    assert near(0.5, 0.35)(POOL[proposal(1).candidate])
+    assert proposal(8).reason.startswith("exploring")
+
+
+def test_with_no_history_the_first_start_follows_the_seed_and_keeps_off_the_edges():
+    prior = fit("evis-bayes", History.empty(2), POOL, 1)
+    firsts = [next_step(prior, replace(PLAN, seed=n), []).issue[0].candidate for n in range(40)]
+    assert len(set(firsts)) > 15
+    assert np.abs(POOL[firsts] - 0.5).max() < 0.45
 
 
 @pytest.mark.parametrize("place", [0.2, 0.8])

@@ -8,6 +8,7 @@ import pytest
 from evis import Client, ContextSpec, Refused, Report, limits
 from evis_search.methods.bayes.method import LARGEST
 from evis_service.searches import model_cache, stepping
+from evis_service.searches.model_cache import Basis
 from support.kitchens import add_sided_history, define, lease_all, register, work
 from support.servers import TOKEN, serving
 
@@ -97,7 +98,9 @@ def test_models_are_kept_up_to_a_number_of_bytes(sqlite_url, monkeypatch):
     with server.in_background():
         define(client := Client(server.url, TOKEN))
         ids = [client.start_search("drawer", "kitchen").id for _ in range(10)]
-        kept = [model for key in ids if (model := server._service.models.kept(key, 0))]
+        kept = [
+            model for key in ids if (model := server._service.models.kept(key, Basis(0, 0, False)))
+        ]
         assert 0 < len(kept) < 10
         work(client)
         assert {client.search(key).status for key in ids} == {"accepted"}

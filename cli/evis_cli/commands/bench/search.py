@@ -13,8 +13,10 @@ from evis_cli.tables import table
 
 if TYPE_CHECKING:
     from evis_benchmarks.search.problems import Problem
+    from evis_workers.runners.recordings import Recording
 
-_PARTS = ("speed", "quality", "certificates")
+_USUAL_PARTS = ("speed", "quality", "certificates")
+_PARTS = (*_USUAL_PARTS, "settings", "together")
 _EXISTING = click.Path(exists=True, path_type=Path)
 
 
@@ -25,17 +27,18 @@ _EXISTING = click.Path(exists=True, path_type=Path)
 @click.option("--stages-column", default="stages_completed")
 @click.option("--dimension", "dimensions", multiple=True, help="A column of the pose; repeatable.")
 @click.option("--pi0", type=_EXISTING, help="Add the public pi0 SimplerEnv files in this folder.")
+@click.option("--act", type=_EXISTING, help="Add the public ACT files in this folder.")
 @click.option(
     "--part",
     "parts",
     type=click.Choice(_PARTS),
     multiple=True,
-    help="[default: all, or quality alone with RECORDINGS or --problem]",
+    help="[default: the first three, or quality alone with RECORDINGS or --problem]",
 )
 @click.option("--problem", "only", multiple=True, help="Run just these, such as narrow-peaks.")
 @click.option("--method", "methods", multiple=True, help="Compare just these, such as optuna-tpe.")
 @click.option("--budget", "budgets", type=click.IntRange(1, 2000), multiple=True)
-@click.option("--qualification", metavar="M-of-N", help="Or none.  [default: 5-of-6]")
+@click.option("--qualification", metavar="M-of-N", help="Or adaptive or none.  [default: 5-of-6]")
 @click.option("--history-contexts", type=click.IntRange(0, 1000), default=12)
 @click.option("--history-rollouts", type=click.IntRange(1, 10_000), default=48, help="A context.")
 @click.option("--draws", type=click.IntRange(1), default=24, help="Histories to draw.")
@@ -50,10 +53,14 @@ def search(
     RECORDINGS are your own files or folders, as `evis export --bare` writes them: the table shows
     what each budget would buy. Without them, the shipped recordings and generated problems run.
     """
-    from evis_benchmarks.search import certification, speed, suite
+    from evis_benchmarks.search import certification, leave_one_out, speed, suite, together
+    from evis_benchmarks.search.recorded import read_act, read_pi0
+    from evis_workers.runners.recordings import read_recording, shipped_recordings
 
-    parts = parts or (("quality",) if choice["recordings"] or choice["only"] else _PARTS)
-    problems = _problems(**choice) if "quality" in parts else []
+    parts = parts or (("quality",) if choice["recordings"] or choice["only"] else _USUAL_PARTS)
+    folders = (choice.pop("pi0"), read_pi0), (choice.pop("act"), read_act)
+    public = [read(folder) for folder, read in folders if folder]
+    problems = _problems(public, **choice) if "quality" in parts else []
     if plots:
         if not find_spec("matplotlib"):
             raise click.ClickException("--plots needs matplotlib: install evis[bench].")
@@ -68,6 +75,11 @@ def search(
     suite.compare(problems, draws, seed, report)
     if "certificates" in parts:
         report.figures |= certification.run(20 * draws, seed)
+    if "settings" in parts:
+        report.figures |= leave_one_out.run(public, draws, seed)
+    if "together" in parts:
+        scripted = read_recording(shipped_recordings()["open-drawer-ik"])
+        report.figures |= together.run(scripted, -(-draws // 4), seed)
     if plots:
         from evis_benchmarks.search.plots import save_plots
 
@@ -84,18 +96,18 @@ def search(
 
 
 def _problems(
+    public: list["Recording"],
     recordings: tuple[Path, ...],
     context_column: str,
     outcome_column: str,
     stages_column: str,
     dimensions: tuple[str, ...],
-    pi0: Path | None,
     only: tuple[str, ...],
     history_contexts: int,
     history_rollouts: int,
     **overrides: Any,
 ) -> list["Problem"]:
-    from evis_benchmarks.search import problems, recorded
+    from evis_benchmarks.search import problems
     from evis_workers.runners.recordings import Columns, read_recording
 
     size = (history_contexts, history_rollouts)
@@ -103,11 +115,7 @@ def _problems(
     chosen = [
         problems.recorded_problem(read_recording(path, columns), *size) for path in recordings
     ] or problems.standard_problems(*size)
-    if pi0:
-        public = recorded.read_pi0(pi0)
-        chosen.append(
-            problems.with_every_contender(problems.recorded_problem(public, *size), public)
-        )
+    chosen += [problems.with_every_contender(problems.recorded_problem(r, *size)) for r in public]
     names = [problem.name for problem in chosen]
     if len(set(names)) < len(names):
         raise click.ClickException(f"Two recordings have the same name, among {names}: rename one.")

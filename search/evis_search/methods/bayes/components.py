@@ -1,4 +1,4 @@
-"""The components of the mixture: Gaussian process priors for the target, with their odds."""
+"""The two Gaussian process priors for the target: one from history, and one without it."""
 
 from dataclasses import dataclass, replace
 
@@ -14,94 +14,78 @@ from evis_search.methods.bayes.hyperparameters import (
     prefix_length,
 )
 from evis_search.methods.bayes.kernel import Kernel, usual_lengths
+from evis_search.methods.bayes.settings import Settings
 from evis_search.methods.bayes.surface import Surface, fit_surface
 from evis_search.methods.bayes.transfer import similarity
 
 # A surface keeps a number for each of its sites and each candidate, at every stage.
 _SITES, _CELLS = 640, 2**25
 _QUICK_TO_FIT, _RECENT_SITES = 400, 160
-# Prior odds, against history as learned: that the target deviates twice as far as history's
-# contexts do, that single poses in it are unlike their neighbours, that nothing in it beats the
-# ceiling, and that history is no guide to it.
-_LOOSE_ODDS, _PATCHY_ODDS, _HARD_ODDS, _UNGUIDED_ODDS = 0.1, 0.6, 0.2, 0.16
-# Single rollouts cannot tell a pose's quirks from chance, so this share of the surface's scale is
-# not learned.
-_PATCHINESS = 0.8
-_HARD_CEILING = 0.75
-# Validation fits the typical context, and a search is decided by the awkward ones.
-_INFLATION = 1.2
-# With no history: the share of rollouts that succeed, and the modes of the prior mean. Each is
-# a share of the odds, and a distance from the middle of each range (1 at its ends).
-_BASE_RATE, _MODES = 0.25, ((0.3, 0.0), (0.7, 0.8))
-_CURVATURE = 5.5
+# With no history: the share of rollouts that succeed.
+_BASE_RATE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Component:
-    """The target succeeds at ``ceiling * Phi(f)``.
+    """The target succeeds at ``Phi(f)``.
 
-    f is ``gain`` times a surface, plus ``inflation`` times a deviation, plus the change that comes
-    of moving the surface by about ``drift``.
+    f is ``gain`` times a surface, plus a deviation, plus the change that comes of moving the
+    surface by about ``drift``.
     """
 
     name: str
-    weight: float
     mean: Floats
     deviation: Kernel
     surface: Surface | None = None
     gain: float = 0.0
-    inflation: float = 1.0
     drift: float = 0.0
-    ceiling: float = 1.0
+
+    def variance(self, points: Floats) -> Floats:
+        variance = self.deviation.variance(points)
+        if self.surface:
+            variance += self.gain**2 * self.surface.variance
+            variance += self.drift**2 * (self.surface.slopes**2).sum(axis=1)
+        return variance
+
+    def covariance(self, points: Floats, at: list[int]) -> Floats:
+        """(len(at), points)."""
+        covariance = self.deviation(points[at], points)
+        if self.surface:
+            covariance += self.gain**2 * self.surface.covariance(at)
+            covariance += self.drift**2 * self.surface.slopes[at] @ self.surface.slopes.T
+        return covariance
 
 
 def from_history(
-    rollouts: Rollouts, features: Floats, target: int, points: Floats, stages: int
-) -> list[Component]:
+    rollouts: Rollouts,
+    features: Floats,
+    target: int,
+    points: Floats,
+    stages: int,
+    settings: Settings,
+) -> Component:
     """Built on the other contexts' rollouts, or on the target's if there are no others."""
-    if not len(rollouts):
-        return []
     sites = min(_SITES, _CELLS // (len(points) * stages))
-    learned = learn_hyperparameters(rollouts, features)
+    learned = learn_hyperparameters(rollouts, features, mirrors=settings.mirror)
     kernel, transfer = learned.kernel, learned.transfer
-
-    def component(
-        name: str,
-        weight: float,
-        surface: Surface,
-        inflation: float,
-        deviation: Kernel = transfer.deviation,
-    ) -> Component:
-        inflation *= _INFLATION
-        # The surface averages over contexts. This gain keeps that average under the deviation.
-        gain = float(np.sqrt(1 + inflation**2 * deviation.variance(points[:1])[0]))
-        drift = inflation * transfer.drift
-        return Component(
-            name, weight, gain * surface.mean, deviation, surface, gain, inflation, drift
-        )
-
     foreign = rollouts.contexts != target
     if not foreign.any():
         counts = Counts.of(rollouts, sites)
         own = fit_surface(kernel, counts.sites, counts.by_site(np.ones(1)), points)
-        return [component("this context's history", 1.0, own, 0.25)]
+        # Sites stand for nearby poses too, so a little doubt remains however often they ran.
+        slight = Kernel(kernel.lengths, 0.1, 0.1, 0.1)
+        return Component("this context's history", own.mean, slight, own, 1.0)
 
     rollouts = rollouts.select(foreign)
-    pooled = _pooled(kernel, rollouts, points, sites)
-    similar = _similar(learned, rollouts, features, target, points, sites)
-    share = min(transfer.retrieval, 0.9) if similar else 0.0
-    components = [component("history", 1 - share, pooled, 1.0)]
-    if similar:
-        components.append(component("similar contexts", share, similar, 0.7))
-    patchy = replace(transfer.deviation, nugget=_PATCHINESS * kernel.amplitude)
-    return [
-        *components,
-        component("history, in patches", _PATCHY_ODDS, similar or pooled, 1.0, patchy),
-        component("history, loosely", _LOOSE_ODDS, pooled, 2.0),
-        replace(
-            components[-1], name="a hard context", weight=_HARD_ODDS / stages, ceiling=_HARD_CEILING
-        ),
-    ]
+    similar = settings.retrieval and _similar(learned, rollouts, features, target, points, sites)
+    surface = similar or _pooled(kernel, rollouts, points, sites)
+    nugget = max(transfer.deviation.nugget, settings.patchiness * kernel.amplitude)
+    deviation = replace(transfer.deviation, nugget=nugget)
+    # The surface averages over contexts. This gain keeps that average under the deviation.
+    gain = float(np.sqrt(1 + deviation.variance(points[:1])[0]))
+    name = "similar contexts" if similar else "history"
+    drift = transfer.drift * settings.drift
+    return Component(name, gain * surface.mean, deviation, surface, gain, drift)
 
 
 def _similar(
@@ -137,14 +121,9 @@ def _pooled(kernel: Kernel, rollouts: Rollouts, points: Floats, sites: int) -> S
     return fit_surface(kernel, counts.sites, counts.by_site(counts.weight), points)
 
 
-def without_history(points: Floats, stages: int) -> list[Component]:
-    """Success comes in patches, more of them in the middle of the space or towards its corners."""
-    kernel = Kernel(0.7 * usual_lengths(points.shape[1]), bias=0.5, amplitude=2.0, nugget=0.5)
+def without_history(points: Floats, stages: int, settings: Settings) -> Component:
+    """Success comes in patches, and less often at the very ends of a range."""
+    kernel = Kernel(0.8 * usual_lengths(points.shape[1]), bias=0.5, amplitude=2.0, nugget=0.5)
     level = ndtri(_BASE_RATE ** (1 / stages)) * np.sqrt(1 + kernel.variance(points))
-    outward = np.minimum(np.abs(2 * points - 1), 1)
-    components = []
-    for share, mode in _MODES:
-        penalty = _CURVATURE * ((outward - mode) ** 2).mean(axis=1)
-        mean = level - penalty + penalty.mean()
-        components.append(Component("exploring", share * _UNGUIDED_ODDS, mean, kernel))
-    return components
+    penalty = settings.edge_penalty * (np.minimum(np.abs(2 * points - 1), 1) ** 8).mean(axis=1)
+    return Component("exploring", level - penalty + penalty.mean(), kernel)

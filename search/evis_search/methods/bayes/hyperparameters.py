@@ -40,7 +40,9 @@ def prefix_length(length: int) -> int:
     return round(math.pow(_GROWTH, int(math.log(length, _GROWTH) + 1e-9)))
 
 
-def learn_hyperparameters(rollouts: Rollouts, features: Floats) -> Hyperparameters:
+def learn_hyperparameters(
+    rollouts: Rollouts, features: Floats, *, mirrors: bool = True
+) -> Hyperparameters:
     """Hyperparameters from the first :func:`prefix_length` rollouts.
 
     The result depends on that prefix alone, so remembering it changes no search.
@@ -50,20 +52,22 @@ def learn_hyperparameters(rollouts: Rollouts, features: Floats) -> Hyperparamete
     used, first, context_of = np.unique(prefix.contexts, return_index=True, return_inverse=True)
     order = np.argsort(first)
     contexts = np.argsort(order)[context_of]
-    return _learn(prefix.points, contexts, prefix.results, features[used[order]])
+    return _learn(prefix.points, contexts, prefix.results, features[used[order]], mirrors)
 
 
-@cached(LRUCache(256), content_key, Lock())
-def _learn(points: Floats, contexts: Ints, results: Floats, features: Floats) -> Hyperparameters:
+@cached(LRUCache(256), lambda *given: (content_key(*given[:-1]), given[-1]), Lock())
+def _learn(
+    points: Floats, contexts: Ints, results: Floats, features: Floats, mirrors: bool
+) -> Hyperparameters:
     counts = Counts.of(Rollouts(points, contexts, results), _SITES)
     ep = ExpectationPropagation(counts.by_site(counts.weight))
-    kernel = learn_kernel(counts.sites, ep)
+    kernel = learn_kernel(counts.sites, ep, mirrors)
     ep.converge(kernel(counts.sites, counts.sites))
     transfer = learn_transfer(kernel, counts, ep, standardise(features, features))
     return Hyperparameters(kernel, transfer)
 
 
-def learn_kernel(sites: Floats, ep: ExpectationPropagation) -> Kernel:
+def learn_kernel(sites: Floats, ep: ExpectationPropagation, mirrors: bool) -> Kernel:
     """Alternates sweeps of ``ep`` with sign-based gradient steps (Rprop)."""
     offsets = np.zeros(sites.shape[1] + 3)
     steps: Floats = np.full(len(offsets), 0.15)
@@ -73,7 +77,7 @@ def learn_kernel(sites: Floats, ep: ExpectationPropagation) -> Kernel:
     for _ in range(2):
         ep.refine(ep.regress(covariance))
     for step in range(_STEPS):
-        if step == _MIRROR_STEP:
+        if mirrors and step == _MIRROR_STEP:
             mirror = _best_mirror(kernel_at(offsets, None), sites, ep)
         kernel = kernel_at(offsets, mirror)
         regression = ep.regress(kernel(sites, sites))

@@ -13,18 +13,11 @@ _WIDTH = 0.28
 EDGES: Floats = ndtri(RELIABLE) + _WIDTH * np.arange(-13, 9)
 RATES: Floats = ndtr(np.append(EDGES - _WIDTH / 2, EDGES[-1] + _WIDTH / 2))
 LOG_RATES: Floats = np.log([RATES, 1 - RATES])
-# Stands for an infinite edge, which would make NaN of the moments.
-_NEVER = 1e3
 
 
-def edges_under(ceilings: Floats) -> Floats:
-    """(..., edges) the latent values at which ``ceiling * Phi(f)`` passes from bin to bin."""
-    return np.asarray(np.minimum(ndtri(np.minimum(ndtr(EDGES) / ceilings[..., None], 1)), _NEVER))
-
-
-def bin_masses(mean: Floats, variance: Floats, edges: Floats = EDGES) -> Floats:
+def bin_masses(mean: Floats, variance: Floats) -> Floats:
     """(..., bins) the mass that each normal distribution puts in each bin."""
-    return _between(ndtr((edges - mean[..., None]) / np.sqrt(variance)[..., None]))
+    return _between(ndtr((EDGES - mean[..., None]) / np.sqrt(variance)[..., None]))
 
 
 def _between(below: Floats) -> Floats:
@@ -76,7 +69,6 @@ class AssumedDensity:
         rows: Floats,
         at: list[int],
         likelihoods: Floats,
-        edges: Floats = EDGES,
     ) -> None:
         """``rows`` (..., T, P) are the covariances of points ``at``, and are overwritten."""
         self.mean, self.directions = mean.copy(), rows
@@ -90,7 +82,7 @@ class AssumedDensity:
                 earlier = self.shrinks[..., None, :step] * rows[..., None, :step, point]
                 direction -= (earlier @ rows[..., :step, :])[..., 0, :]
             spread = np.sqrt(np.maximum(direction[..., point], 1e-6))
-            z = (edges - self.mean[..., point, None]) / spread[..., None]
+            z = (EDGES - self.mean[..., point, None]) / spread[..., None]
             self.last = _between(ndtr(z)) * likelihoods[..., step, :]
             evidence = self.last.sum(axis=-1)
             pull = np.exp(-0.5 * z * z - 0.5 * np.log(2 * np.pi)) * drops[..., step, :]

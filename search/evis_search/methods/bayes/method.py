@@ -9,7 +9,9 @@ from evis_search.evidence import Evidence, Trial
 from evis_search.history import Floats, History, Mask, Outcome
 from evis_search.methods.bayes.acquisition import Acquisition, new_attempts, stopping_times
 from evis_search.methods.bayes.likelihood import RATES
+from evis_search.methods.bayes.settings import SETTINGS, Settings
 from evis_search.methods.bayes.stages import TaskModel, TaskPosterior
+from evis_search.methods.sobol import next_in_sequence
 from evis_search.prior import Prior, Proposal
 
 # Candidates times stages. A model of this size takes up to a gigabyte.
@@ -17,21 +19,20 @@ LARGEST = 2**17
 _SHORTLIST = 12
 # The best few of the shortlist stand for what could be tried later.
 _ALTERNATIVES = 4
-# A step's cost grows with the square of the candidates tried, so only the latest inform it.
-_LATEST = 48
-# With no history many candidates tie. The seed breaks ties, by at most this much latent value.
-_TIE_BREAK = 0.15
 
 
 class BayesPrior(Prior):
-    def __init__(self, history: History, candidates: Floats, stages: int) -> None:
+    def __init__(
+        self, history: History, candidates: Floats, stages: int, settings: Settings = SETTINGS
+    ) -> None:
         if len(candidates) * stages > LARGEST:
             raise SearchError(
                 f"{len(candidates):,} candidates times {stages} stages is over the limit of "
                 f"{LARGEST:,} for evis-bayes. Give at most {LARGEST // stages:,} candidates, or "
                 "choose the method evis."
             )
-        self._model = TaskModel(history.executed(), candidates, stages)
+        self._model = TaskModel(history.executed(), candidates, stages, settings)
+        self._sobol_bonus = settings.sobol_bonus
         super().__init__(candidates, self._model.before.from_history().expected())
 
     def most_bytes(self) -> int:
@@ -48,8 +49,10 @@ class BayesPrior(Prior):
             masses = _masses(posterior, evidence, [current])
             return _proposal(evidence, current, masses[0], "qualifying")
 
-        ties = np.random.default_rng(evidence.plan.seed % 2**64).random(evidence.size) - 0.5
-        posterior = posterior.jittered(_TIE_BREAK * ties)
+        if allowed.any():
+            # With nothing to go on, many candidates tie.
+            even = next_in_sequence(self.candidates, evidence, allowed)
+            posterior = posterior.favouring(even, self._sobol_bonus)
         score = posterior.score()
         remembered = allowed.copy()
         remembered[forgotten] = False
@@ -79,18 +82,9 @@ class BayesPrior(Prior):
         return int(expected.argmax()) if expected.max() >= 0 else None
 
     def _posterior(self, evidence: Evidence) -> tuple[TaskPosterior, list[int]]:
-        """The posterior now, and the candidates tried too long ago to be in it."""
-        ran = [trial for trial in evidence.judged if trial.outcome != Outcome.INFEASIBLE]
         # One more discovery in a round is of use only if the others fail.
-        ran += [Trial(candidate, "discovery", Outcome.FAILURE) for candidate in evidence.this_round]
-        if not ran:
-            return self._model.before, []
-        candidates, outcomes, completed = np.array(
-            [(trial.candidate, trial.outcome, trial.stages_completed) for trial in ran]
-        ).T
-        latest_first = list(dict.fromkeys(candidates[::-1].tolist()))
-        tried = latest_first[:_LATEST][::-1]
-        return self._model.after(tried, candidates, outcomes, completed), latest_first[_LATEST:]
+        failed = [Trial(each, "discovery", Outcome.FAILURE) for each in evidence.this_round]
+        return self._model.after([*evidence.judged, *failed])
 
 
 def _masses(posterior: TaskPosterior, evidence: Evidence, options: list[int]) -> Floats:

@@ -1,18 +1,22 @@
 """The model of the whole task: a product over its stages, averaged with one of it as a whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
+from evis_search.evidence import Trial
 from evis_search.history import Floats, History, Ints, Outcome
 from evis_search.methods.bayes.counts import Rollouts
 from evis_search.methods.bayes.likelihood import product
 from evis_search.methods.bayes.mixture import Mixture, Posterior
+from evis_search.methods.bayes.settings import SETTINGS, Settings
 
 # With this many rollouts the stages are known well, and a second model is not worth its time.
 _STAGES_ONLY_FROM = 20_000
+# A step's cost grows with the square of the candidates tried, so only the latest inform it.
+_LATEST = 48
 
 
 class StageSplit:
@@ -38,7 +42,9 @@ class StageSplit:
 
     def split(self, history: History) -> list[Rollouts]:
         return [
-            Rollouts(history.points, history.contexts, results).select(results.any(axis=0))
+            Rollouts(history.points, history.contexts, results * history.weights).select(
+                results.any(axis=0)
+            )
             for results in self.results(history.outcomes, history.stages_completed)
         ]
 
@@ -64,8 +70,10 @@ class TaskPosterior:
     def from_history(self) -> "TaskPosterior":
         return TaskPosterior([[stage.from_history() for stage in each] for each in self.products])
 
-    def jittered(self, jitter: Floats) -> "TaskPosterior":
-        return TaskPosterior([[stage.jittered(jitter) for stage in each] for each in self.products])
+    def favouring(self, candidate: int, bonus: float) -> "TaskPosterior":
+        return TaskPosterior(
+            [[stage.favouring(candidate, bonus) for stage in each] for each in self.products]
+        )
 
 
 def _mean(
@@ -80,13 +88,15 @@ class TaskModel:
     Stages learn from near misses, but their errors multiply.
     """
 
-    def __init__(self, history: History, candidates: Floats, stages: int) -> None:
-        self._splits = [StageSplit(history, stages)]
+    def __init__(
+        self, history: History, candidates: Floats, stages: int, settings: Settings = SETTINGS
+    ) -> None:
+        self._splits = [StageSplit(history, stages if settings.stages else 1)]
         if self._splits[0].count > 1 and len(history) < _STAGES_ONLY_FROM:
             self._splits.append(StageSplit(history, 1))
         self._mixtures = [
             [
-                Mixture(rollouts, history.features, history.target, candidates, split.count)
+                Mixture(rollouts, history, candidates, split.count, settings)
                 for rollouts in split.split(history)
             ]
             for split in self._splits
@@ -97,18 +107,24 @@ class TaskModel:
     def room_to_grow(self) -> int:
         return sum(mixture.room_to_grow for each in self._mixtures for mixture in each)
 
-    def after(
-        self, tried: list[int], candidates: Ints, outcomes: Ints, completed: Ints
-    ) -> TaskPosterior:
-        """Given those of the search's rollouts that ran at the ``tried`` candidates."""
+    def after(self, trials: Sequence[Trial]) -> tuple[TaskPosterior, list[int]]:
+        """The posterior given these, and the candidates tried too long ago to be in it."""
+        ran = [trial for trial in trials if trial.outcome != Outcome.INFEASIBLE]
+        if not ran:
+            return self.before, []
+        candidates, outcomes, completed = np.array(
+            [(trial.candidate, trial.outcome, trial.stages_completed) for trial in ran]
+        ).T
+        latest_first = list(dict.fromkeys(candidates[::-1].tolist()))
+        tried = latest_first[:_LATEST][::-1]
         ran_at = candidates[:, None] == tried
         products = []
         for split, mixtures in zip(self._splits, self._mixtures, strict=True):
             results = split.results(outcomes, completed) @ ran_at
             stages = zip(mixtures, results, strict=True)
             products.append([mixture.after(tried, own) for mixture, own in stages])
-        return TaskPosterior(products)
+        return TaskPosterior(products), latest_first[_LATEST:]
 
     def likeliest_component(self, posterior: TaskPosterior) -> str:
         """The name of the component that best explains the task as a whole."""
-        return self._mixtures[-1][0].names[int(posterior.products[-1][0].weights.argmax())]
+        return self._mixtures[-1][0].components[posterior.products[-1][0].weights.argmax()].name

@@ -7,11 +7,11 @@ from pydantic import SkipValidation
 
 from evis.models.answers import ContextChange
 from evis.models.base import Name, Page
-from evis.models.tasks import Context, ContextSpec, Task, TaskSpec
+from evis.models.tasks import Context, ContextSpec, NextVersion, Task, TaskSpec
 from evis_service import catalog
 from evis_service.api.routes.parameters import Cursor, Limit, next_cursor, validated
 from evis_service.api.service import CurrentService
-from evis_service.changes import definitions, withdrawals
+from evis_service.changes import definitions, versions, withdrawals
 from evis_storage import contexts, tasks
 
 router = APIRouter(prefix="/v1", tags=["tasks and contexts"])
@@ -26,6 +26,14 @@ def put_task(service: CurrentService, name: Name, body: SkipValidation[TaskSpec]
     pool = definitions.pool_of(spec, spec.space)
     with service.database.write() as connection:
         task = definitions.put_task(connection, name, spec, pool)
+    return catalog.show_task(service.database.engine, task)
+
+
+@router.post("/tasks/{name}/next")
+def next_task(service: CurrentService, name: Name, version: NextVersion) -> Task:
+    """Make a task like this one for a new policy. It learns from this one, and has its sites."""
+    with service.database.write() as connection:
+        task = versions.make_next(connection, name, version)
     return catalog.show_task(service.database.engine, task)
 
 

@@ -63,9 +63,9 @@ async def report(
     """
     held = await service.reporting(leases.find, service.database, caller, lease_id)
     record = partial(reports.record, service.database, service.models)
-    receipt, awaits_step = await service.reporting(record, held, result)
-    if awaits_step:
-        await service.catch_up(held.search_id)
+    receipt, awaiting = await service.reporting(record, held, result)
+    if awaiting:
+        await service.catch_up(awaiting)
     service.metrics.reports.labels(result.outcome).inc()
     return receipt
 

@@ -117,9 +117,7 @@ async def get_expectation(service: CurrentService, search_id: RowId) -> Expectat
     """What history alone expected of each candidate."""
 
     def load() -> Expectation:
-        with service.database.read() as connection:
-            task = catalog.find_task(connection, views.find(connection, Search, search_id).task)
-        study = service.models.get(search_id, task.history_epoch).study
+        study = service.models.get(search_id).study
         expected = None if study.prior.expected is None else study.prior.expected.tolist()
         return Expectation(candidates=study.space.configurations(), expected_success=expected)
 

@@ -73,6 +73,7 @@ export function pose(configuration, space) {
 
 export function rule(qualification) {
   if (!qualification) return "none asked for";
+  if (qualification === "adaptive") return "adaptive";
   const { m, n, success_rate, confidence } = qualification;
   return m
     ? `needs ${m} of ${n}`

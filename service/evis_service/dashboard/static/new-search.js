@@ -7,6 +7,7 @@ import { go, linkTo } from "./route.js";
 const METHODS = ["evis-bayes", "evis", "evis-fixed", "history-reuse", "sobol"];
 const RULES = [
   ["m-of-n", "m successes in n fresh trials"],
+  ["adaptive", "Adaptive: as few fresh trials as the evidence allows"],
   ["certificate", "A certified success rate"],
   ["none", "None: take the first success"],
 ];
@@ -26,15 +27,18 @@ function ruleFields(qualification) {
       ["success_rate", "Success rate", share(success_rate)],
       ["confidence", "Confidence", share(confidence)],
     ],
+    adaptive: [],
     none: [],
   };
   const row = el("div.pair");
   const showFields = (kind) =>
     row.replaceChildren(...inputs[kind].map(([, label, input]) => field(label, input)));
   const given = qualification?.success_rate ? "certificate" : "m-of-n";
-  const kind = select(RULES, qualification === null ? "none" : given, showFields);
+  const named = { null: "none", adaptive: "adaptive" }[qualification];
+  const kind = select(RULES, named ?? given, showFields);
   showFields(kind.value);
   const read = () => {
+    if (kind.value === "adaptive") return "adaptive";
     const values = inputs[kind.value].map(([key, , input]) => [key, input.valueAsNumber]);
     return values.length ? Object.fromEntries(values) : null;
   };

@@ -24,7 +24,9 @@ export function coordinates(configuration, space) {
   return el("dl.coordinates", entries);
 }
 
-function evidenceOf({ successes, trials, errors, lower_bound, confidence, certified }) {
+function evidenceOf(evidence) {
+  const { successes, trials, errors, lower_bound, confidence, certified } = evidence;
+  const chance = evidence.chance_reliable;
   if (trials === 0) return el("p", "The first success, unchecked: no fresh trial supports it.");
   return el(
     "p",
@@ -34,6 +36,8 @@ function evidenceOf({ successes, trials, errors, lower_bound, confidence, certif
     el("b", `at least ${format.bound(lower_bound)}`),
     ` at ${format.bound(confidence)} confidence. `,
     el("span.muted", certified ? "It is certified." : "It is screened, not certified."),
+    chance !== null &&
+      ` With the task's history, it has a ${Math.floor(100 * chance)}% chance of being reliable.`,
   );
 }
 

@@ -34,6 +34,7 @@ function header(search, act) {
     `Search ${search.id}`,
     search.method,
     `${format.plural(search.history_size, "rollout")} of history`,
+    ...search.learned_from.map(({ task, weight }) => `${task} at weight ${weight.toFixed(2)}`),
     format.moment(search.created_at),
   ];
   return heading(title, facts.join(" · "), actions(search, act));

@@ -1,0 +1,52 @@
+"""Problems in which a task has no history of its own, and learns from another task."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from evis_benchmarks.search.cases import Case, World, replay
+from evis_benchmarks.search.recorded import RecordedWorld
+from evis_search import DEFAULT_METHOD, MofN, Plan
+
+
+@dataclass(frozen=True)
+class Inherited:
+    """A world whose history is taken to be an earlier task's."""
+
+    world: World
+
+    def __call__(self, draw: int, rng: np.random.Generator) -> Iterator[Case]:
+        for case in self.world(draw, rng):
+            yield replace(case, history={}, linked=case.history)
+
+
+@dataclass(frozen=True)
+class Retrained:
+    """Two tasks that were recorded in the same kitchens.
+
+    The earlier one has history from other kitchens, and has itself been searched in the target.
+    """
+
+    earlier: RecordedWorld
+    later: RecordedWorld
+
+    def __call__(self, draw: int, rng: np.random.Generator) -> Iterator[Case]:
+        everywhere = replace(self.later, targets=tuple(self.later.recording.contexts))
+        later = {case.context: case for case in everywhere(draw, rng)}
+        for old in self.earlier(draw, rng):
+            if new := later.get(old.context):
+                linked = _after_a_search(old, int(rng.integers(2**31)))
+                yield replace(old, space=new.space, chances=new.chances, history={}, linked=linked)
+
+
+def _after_a_search(case: Case, seed: int) -> dict[str, Any]:
+    study = case.study(DEFAULT_METHOD).restarted(Plan(DEFAULT_METHOD, 20, MofN(5, 6), seed=seed))
+    replay(study, case.chances)
+    searched = {
+        "configuration": case.space.candidates[[trial.candidate for trial in study.trials]],
+        "context": np.full(len(study.trials), case.target),
+        "outcome": np.array([trial.outcome for trial in study.trials], int),
+    }
+    return {name: np.concatenate([case.history[name], cells]) for name, cells in searched.items()}

@@ -1,0 +1,164 @@
+"""How many fresh trials a start needs under adaptive qualification, from the task's own evidence.
+
+A start's true success rate has a beta distribution. Its mean is what history and the search's other
+starts lead one to expect. Its concentration is the task's: low if poses work always or never, and
+high if they hover around their mean.
+"""
+
+from functools import cached_property, lru_cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import betaincc, betaln
+
+from evis_search.boundary import Boundary
+from evis_search.evidence import Evidence
+from evis_search.history import Floats, History, Ints, Outcome
+from evis_search.methods.bayes.settings import Settings
+from evis_search.methods.bayes.stages import TaskModel
+from evis_search.qualification import RELIABLE, Adaptive
+
+# A start is accepted early once it has this chance of being reliable.
+ENOUGH = 0.95
+_MEANS = np.linspace(0.005, 0.995, 199)
+# A task's kind is a concentration, and a ceiling on the mean. Only repeats can show a ceiling.
+_CONCENTRATIONS, _CEILINGS = np.array(
+    [*product(2.0 ** np.arange(-2, 7), (1, 0.9, 0.8, 0.7, 0.6))]
+).T
+_CEILING_ODDS = np.where(_CEILINGS < 1, 0.002, 1)
+# (means, kinds) the beta distributions.
+_A = np.minimum(_MEANS[:, None], _CEILINGS) * _CONCENTRATIONS
+_B = _CONCENTRATIONS - _A
+# The width of a log-normal prior on the concentration.
+_WIDTH = 1.0
+# A task is judged by this many of its best candidates. If they fail more often than an easy task's,
+# it is likelier to hover, by up to a factor of 3.
+_BEST, _EASY = 8, 0.1
+# What bounds the cost: the latest repeated poses, and the first runs of each.
+_POSES, _RUNS = 200, 20
+# Here a pose's quirks are learned from repeats, and not assumed.
+_SETTINGS = Settings(patchiness=0.0)
+
+
+class Reliability:
+    """It is fitted when it is first used. Searches and threads may share it."""
+
+    def __init__(self, history: History, candidates: Floats) -> None:
+        self._history, self._candidates = history, candidates
+
+    @cached_property
+    def _model(self) -> TaskModel:
+        """Of each pose's first run in each context, so that the repeats can put it to the test."""
+        return TaskModel(self._runs.firsts, self._candidates, 1, _SETTINGS)
+
+    @cached_property
+    def _runs(self) -> "_Runs":
+        return _split(self._history.executed())
+
+    @cached_property
+    def _usual(self) -> Ints:
+        """(K,) the mean that history alone gives each candidate, as an index."""
+        return _nearest_mean(self._model.before.from_history().expected())
+
+    @cached_property
+    def _from_history(self) -> Floats:
+        """Log weights of the kinds of task, from how contexts differ and from repeated poses."""
+        [[before]] = self._model.before.products
+        best = np.argsort(-self._usual, kind="stable")[:_BEST]
+        variance = np.median(before.variance[0, best])
+        # The correlation of two runs of a pose under the probit model, as a concentration.
+        implied = np.pi / 2 / np.arcsin(variance / (1 + variance)) - 1
+        implied *= np.clip((1 - _MEANS[self._usual[best[0]]]) / _EASY, 1, 3)
+        logs = -0.5 * (np.log(_CONCENTRATIONS / implied) / _WIDTH) ** 2
+        logs += np.log(_CEILING_ODDS)
+        _, points, wins, losses = self._runs
+        nearest = KDTree(self._candidates).query(points)[1]
+        return np.asarray(logs + _after_a_success(self._usual[nearest], wins, losses))
+
+    def _expect(self, evidence: Evidence, without: int | None = None) -> tuple[Ints, Floats]:
+        """Candidates' means and the kinds' log weights, less one candidate's trials."""
+        others = [trial for trial in evidence.judged if trial.candidate != without]
+        means = _nearest_mean(self._model.after(others)[0].expected())
+        tallies = evidence.tallies()
+        repeated = [each for each in evidence.provisional if each != without]
+        wins, runs = np.reshape([tallies[each] for each in repeated], (-1, 2)).T
+        return means, self._from_history + _after_a_success(
+            self._usual[repeated], wins, runs - wins
+        )
+
+    def shorten(self, evidence: Evidence) -> None:
+        """Give each qualification the length that it now needs."""
+        boundaries = {}
+        for candidate in evidence.provisional:
+            if not evidence.attempt(candidate).rejected:
+                means, logs = self._expect(evidence, candidate)
+                [needed] = _needed(means[[candidate]], logs).tolist()
+                boundaries[candidate] = Boundary(tuple(needed), Adaptive.LONGEST.floor)
+        means, logs = self._expect(evidence)
+        distinct, inverse = np.unique(means, return_inverse=True)
+        evidence.shorten(boundaries, _needed(distinct, logs)[inverse])
+
+    def chance(self, evidence: Evidence, candidate: int) -> float:
+        """That the candidate's true success rate is at least `RELIABLE`."""
+        wins, runs = evidence.tallies()[candidate]
+        means, logs = self._expect(evidence, candidate)
+        return float(_chances(means[[candidate]], logs, wins, runs - wins)[0])
+
+
+def _nearest_mean(expected: Floats) -> Ints:
+    return np.searchsorted((_MEANS[1:] + _MEANS[:-1]) / 2, expected)
+
+
+def _after_a_success(means: Ints, wins: Floats, losses: Floats) -> Floats:
+    """The log likelihood of each kind of task, from poses that were repeated since they worked."""
+    a, b = _A[means], _B[means]
+    return np.asarray((betaln(a + wins[:, None], b + losses[:, None]) - betaln(a + 1, b)).sum(0))
+
+
+@lru_cache(maxsize=64)
+def _updated(wins: int, losses: int) -> tuple[Floats, Floats]:
+    """For each beta distribution, the log chance of these runs and then that of being reliable."""
+    a, b = _A + wins, _B + losses
+    return betaln(a, b) - betaln(_A, _B), betaincc(a, b, RELIABLE)
+
+
+def _chances(means: Ints, logs: Floats, wins: int, losses: int) -> Floats:
+    likelihood, reliable = _updated(wins, losses)
+    weights = np.exp(logs - logs.max() + likelihood[means])
+    return np.asarray((weights * reliable[means]).sum(axis=1) / weights.sum(axis=1))
+
+
+def _needed(means: Ints, logs: Floats) -> Ints:
+    """(means, failures) the fresh successes that accept, after a discovery success."""
+    needed = np.tile(Adaptive.LONGEST.needed, (len(means), 1))
+    for failures, most in enumerate(Adaptive.LONGEST.needed):
+        for successes in range(most - 1, 0, -1):
+            needed[_chances(means, logs, 1 + successes, failures) >= ENOUGH, failures] = successes
+    return needed
+
+
+class _Runs(NamedTuple):
+    """Each pose's first run in a context, and all the runs of those that worked and ran again."""
+
+    firsts: History
+    points: Floats
+    wins: Floats
+    losses: Floats
+
+
+def _split(history: History) -> _Runs:
+    keys = history.points.round(6) @ np.sqrt(np.arange(2, history.points.shape[1] + 2) + np.pi)
+    order = np.lexsort((keys, history.contexts))
+    is_first = (np.diff(keys[order], prepend=np.inf) != 0) | (
+        np.diff(history.contexts[order], prepend=-1) != 0
+    )
+    starts, pose = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+    early = np.arange(len(order)) - starts[pose] < _RUNS
+    won = history.outcomes[order] == Outcome.SUCCESS
+    wins, runs = (np.bincount(pose, rows).astype(float) for rows in (won & early, early))
+    chosen = np.flatnonzero(won[starts] & (runs > 1))
+    chosen = chosen[np.argsort(order[starts[chosen]])[-_POSES:]]
+    firsts = history.select(np.sort(order[starts]))
+    return _Runs(firsts, history.points[order[starts[chosen]]], wins[chosen], (runs - wins)[chosen])
