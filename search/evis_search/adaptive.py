@@ -6,7 +6,6 @@ high if they hover around their mean.
 """
 
 from functools import cached_property, lru_cache
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -23,19 +22,16 @@ from evis_search.qualification import RELIABLE, Adaptive
 # A start is accepted early once it has this chance of being reliable.
 ENOUGH = 0.95
 _MEANS = np.linspace(0.005, 0.995, 199)
-# A task's kind is a concentration, and a ceiling on the mean. Only repeats can show a ceiling.
-_CONCENTRATIONS, _CEILINGS = np.array(
-    [*product(2.0 ** np.arange(-2, 7), (1, 0.9, 0.8, 0.7, 0.6))]
-).T
-_CEILING_ODDS = np.where(_CEILINGS < 1, 0.002, 1)
-# (means, kinds) the beta distributions.
-_A = np.minimum(_MEANS[:, None], _CEILINGS) * _CONCENTRATIONS
-_B = _CONCENTRATIONS - _A
+_CONCENTRATIONS = 2.0 ** np.arange(-2, 7)
+# (means, concentrations) the beta distributions.
+_A, _B = np.outer(_MEANS, _CONCENTRATIONS), np.outer(1 - _MEANS, _CONCENTRATIONS)
 # The width of a log-normal prior on the concentration.
 _WIDTH = 1.0
 # A task is judged by this many of its best candidates. If they fail more often than an easy task's,
 # it is likelier to hover, by up to a factor of 3.
 _BEST, _EASY = 8, 0.1
+# A pose is a good one if its mean is this share of the best.
+_GOOD = 0.75
 # What bounds the cost: the latest repeated poses, and the first runs of each.
 _POSES, _RUNS = 200, 20
 # Here a pose's quirks are learned from repeats, and not assumed.
@@ -64,7 +60,7 @@ class Reliability:
 
     @cached_property
     def _from_history(self) -> Floats:
-        """Log weights of the kinds of task, from how contexts differ and from repeated poses."""
+        """Log weights of the concentrations, from how contexts differ and from repeated poses."""
         [[before]] = self._model.before.products
         best = np.argsort(-self._usual, kind="stable")[:_BEST]
         variance = np.median(before.variance[0, best])
@@ -72,13 +68,14 @@ class Reliability:
         implied = np.pi / 2 / np.arcsin(variance / (1 + variance)) - 1
         implied *= np.clip((1 - _MEANS[self._usual[best[0]]]) / _EASY, 1, 3)
         logs = -0.5 * (np.log(_CONCENTRATIONS / implied) / _WIDTH) ** 2
-        logs += np.log(_CEILING_ODDS)
         _, points, wins, losses = self._runs
-        nearest = KDTree(self._candidates).query(points)[1]
-        return np.asarray(logs + _after_a_success(self._usual[nearest], wins, losses))
+        means = self._usual[KDTree(self._candidates).query(points)[1]]
+        # At the fringe of a good region the mean is known badly, and no search goes there first.
+        good = means >= _GOOD * self._usual[best[0]]
+        return np.asarray(logs + _after_a_success(means[good], wins[good], losses[good]))
 
     def _expect(self, evidence: Evidence, without: int | None = None) -> tuple[Ints, Floats]:
-        """Candidates' means and the kinds' log weights, less one candidate's trials."""
+        """Candidates' means and the concentrations' log weights, less one candidate's trials."""
         others = [trial for trial in evidence.judged if trial.candidate != without]
         means = _nearest_mean(self._model.after(others)[0].expected())
         tallies = evidence.tallies()
@@ -112,7 +109,7 @@ def _nearest_mean(expected: Floats) -> Ints:
 
 
 def _after_a_success(means: Ints, wins: Floats, losses: Floats) -> Floats:
-    """The log likelihood of each kind of task, from poses that were repeated since they worked."""
+    """The log likelihood of each concentration, from poses that were repeated since they worked."""
     a, b = _A[means], _B[means]
     return np.asarray((betaln(a + wins[:, None], b + losses[:, None]) - betaln(a + 1, b)).sum(0))
 

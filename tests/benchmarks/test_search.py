@@ -11,9 +11,9 @@ from click.testing import CliRunner
 from evis_benchmarks.search import contenders, leave_one_out, problems
 from evis_benchmarks.search.comparison import Comparison
 from evis_benchmarks.search.generated import FAMILIES
+from evis_benchmarks.search.histories import Inherited
 from evis_benchmarks.search.metrics import Row, miss_ratio, summarise
 from evis_benchmarks.search.recorded import RecordedWorld
-from evis_benchmarks.search.retrained import Inherited
 from evis_cli.main import main
 from evis_search import MofN
 from evis_workers.runners.recordings import read_recording, shipped_recordings

@@ -53,10 +53,11 @@ class Family:
     retrained: float = 0.0
     handoff: bool = False
     own: int = 0
+    targets: int = TARGETS
     candidates: int | None = None
 
     def __call__(self, draw: int, rng: np.random.Generator) -> Iterator[Case]:
-        count = self.contexts + TARGETS
+        count = self.contexts + self.targets
         space = unit_cube(self.dimensions, self.candidates)
         pool = space.candidates
         features = rng.standard_normal((count, 3))

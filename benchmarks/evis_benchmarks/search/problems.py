@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from evis_benchmarks.search.cases import World
 from evis_benchmarks.search.contenders import ADAPTIVE, CONTENDERS
 from evis_benchmarks.search.generated import FAMILIES, Family, half_blocked
+from evis_benchmarks.search.histories import Accumulated, Inherited, Retrained
 from evis_benchmarks.search.recorded import RecordedWorld, Spoiling, later_stage_failures, only
-from evis_benchmarks.search.retrained import Inherited, Retrained
 from evis_benchmarks.search.rugged import RUGGED
 from evis_search import Certificate, MofN
 from evis_search.qualification import Rule, default_budget
@@ -101,6 +101,15 @@ def standard_problems(contexts: int, rollouts: int) -> list[Problem]:
     problems += [
         Problem(f"{kind}-version", Inherited(family), _RELEARNING, effort=0.5)
         for kind, family in versions.items()
+    ]
+    in_turn: dict[str, World] = {
+        _MAIN: replace(worlds[_MAIN], contexts=0),
+        "middling": replace(FAMILIES["middling"], contexts=0, targets=24),
+        "hovering": replace(RUGGED["hovering"], contexts=0, targets=24),
+    }
+    problems += [
+        Problem(f"{name}-from-searches", Accumulated(world), _CORE[:3], (20,), effort=0.1)
+        for name, world in in_turn.items()
     ]
     return [*problems, *_lessons(worlds), *_held_out(everything, contexts, rollouts)]
 

@@ -24,10 +24,11 @@ class Tabulated:
     space: Space
     rates: Rates
     contexts: int = 12
+    targets: int = TARGETS
 
     def __call__(self, draw: int, rng: np.random.Generator) -> Iterator[Case]:
         pool = self.space.candidates
-        rates = self.rates(pool, self.contexts + TARGETS, rng)
+        rates = self.rates(pool, self.contexts + self.targets, rng)
         chances = np.zeros((*rates.shape, FAILED + 1))
         chances[..., SUCCEEDED], chances[..., FAILED] = rates, 1 - rates
         contexts = np.repeat(np.arange(self.contexts), 48)

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from evis_benchmarks.search.cases import World
 from evis_benchmarks.search.contenders import ADAPTIVE, CONTENDERS
 from evis_benchmarks.search.generated import Family
-from evis_benchmarks.search.retrained import Inherited
+from evis_benchmarks.search.histories import Inherited
 from evis_search import MofN, Plan
 
 _SIZES: dict[str, World] = {
