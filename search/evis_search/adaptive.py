@@ -16,7 +16,7 @@ from evis_search.boundary import Boundary
 from evis_search.evidence import Evidence
 from evis_search.history import Floats, History, Ints, Outcome
 from evis_search.methods.bayes.settings import Settings
-from evis_search.methods.bayes.stages import TaskModel
+from evis_search.methods.bayes.stages import STAGES_ONLY_FROM, TaskModel
 from evis_search.qualification import RELIABLE, Adaptive
 
 # A start is accepted early once it has this chance of being reliable.
@@ -41,12 +41,15 @@ _SETTINGS = Settings(patchiness=0.0)
 class Reliability:
     """It is fitted when it is first used. Searches and threads may share it."""
 
-    def __init__(self, history: History, candidates: Floats) -> None:
-        self._history, self._candidates = history, candidates
+    def __init__(self, history: History, candidates: Floats, stages: int) -> None:
+        self._history, self._candidates, self._stages = history, candidates, stages
 
     @cached_property
     def _model(self) -> TaskModel:
         """Of each pose's first run in each context, so that the repeats can put it to the test."""
+        if len(self._history) >= STAGES_ONLY_FROM:
+            # The repeats hardly move so large a history, and the search has fitted this already.
+            return TaskModel(self._history.executed(), self._candidates, self._stages, _SETTINGS)
         return TaskModel(self._runs.firsts, self._candidates, 1, _SETTINGS)
 
     @cached_property
@@ -61,9 +64,10 @@ class Reliability:
     @cached_property
     def _from_history(self) -> Floats:
         """Log weights of the concentrations, from how contexts differ and from repeated poses."""
-        [[before]] = self._model.before.products
         best = np.argsort(-self._usual, kind="stable")[:_BEST]
-        variance = np.median(before.variance[0, best])
+        variance = max(
+            np.median(stage.variance[0, best]) for stage in self._model.before.products[-1]
+        )
         # The correlation of two runs of a pose under the probit model, as a concentration.
         implied = np.pi / 2 / np.arcsin(variance / (1 + variance)) - 1
         implied *= np.clip((1 - _MEANS[self._usual[best[0]]]) / _EASY, 1, 3)

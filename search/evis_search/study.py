@@ -97,18 +97,14 @@ class Study:
             return
         own = guide = past
         if linked:
-            own, borrowed = (
-                past.select(table == len(linked)),
-                link(past, table, len(linked), candidates),
-            )
+            own = past.select(table == len(linked))
+            borrowed = link(past, table, len(linked), candidates)
             guide, self.weights = borrowed.history, dict(zip(linked, borrowed.weights, strict=True))
         self.prior = fit(method, guide, candidates, self.stages)
         if linked and self.prior.expected is not None:
             self._first = borrowed.first
-        self.floor, self.reliability = (
-            Floor(own, candidates, is_angle),
-            Reliability(own, candidates),
-        )
+        self.floor = Floor(own, candidates, is_angle)
+        self.reliability = Reliability(own, candidates, self.stages)
         self._ruled_out = np.flatnonzero(self.space.repeats | self.floor.blocked).tolist()
 
     def restarted(self, plan: Plan, trials: Iterable[Trial] = ()) -> Self:

@@ -45,7 +45,10 @@ _CHANGES: dict[str, list[dict[str, Any]]] = {
         {"sobol_bonus": 1.0},
     ],
 }
-_RIVALS = {"history": ("evis", "pooled-ranking", "sobol"), "cold": ("evis-no-history", "sobol")}
+_RIVALS = {
+    "history": ("evis", "pooled-ranking", "sobol", "oracle"),
+    "cold": ("evis-no-history", "sobol"),
+}
 _FAMILIES = ("narrow-peaks", "poor-handoff", "telling-features", "history-elsewhere")
 # Little works in a context if at most this share of its poses is reliable.
 _LITTLE = 0.05

@@ -14,6 +14,8 @@ from evis_search.prior import best_of
 
 # Optuna's default of 10 random trials would use up most of these budgets.
 _STARTUP_TRIALS = 3
+# Infeasible poses are free, so a sampler is asked again only after this many in a row.
+_INFEASIBLE_RUN = 3
 
 Observations = tuple[tuple[tuple[float, ...], float], ...]
 
@@ -21,7 +23,7 @@ Observations = tuple[tuple[tuple[float, ...], float], ...]
 class OptunaPrior(Prior):
     """Maximises success over the cube, and runs the untested candidate nearest each suggestion.
 
-    It is not told of infeasible starts, which the floor keeps it from as it does every method.
+    It is told of infeasible starts in the target as zeros, and misses far more if it is not.
 
     Args:
         sites: History is given as the success rates of this many groups of nearby poses, or
@@ -51,10 +53,10 @@ class OptunaPrior(Prior):
         self._past = tuple(zip(map(tuple, points.tolist()), rates.tolist(), strict=True))
 
     def discover(self, evidence: Evidence, allowed: Mask) -> Proposal:
-        seen = tuple(
-            (tuple(self.candidates[k].tolist()), wins / runs)
-            for k, (wins, runs) in evidence.tallies().items()
-        )
+        rates = {k: wins / runs for k, (wins, runs) in evidence.tallies().items()}
+        blocked = [k for k in evidence.discoveries if k in evidence.infeasible]
+        rates |= dict.fromkeys(blocked[: len(blocked) - len(blocked) % _INFEASIBLE_RUN], 0.0)
+        seen = tuple((tuple(self.candidates[k].tolist()), rate) for k, rate in rates.items())
         # With history, a draw's searches share a seed, and so the cost of their first suggestion.
         seed = (self._draw if self._past else evidence.plan.seed, len(seen))
         told = self._past + seen * self._emphasis

@@ -6,11 +6,13 @@ from evis_cli import options
 
 # For each shipped task, the kitchen that is searched unless --layout names another.
 DEFAULT_LAYOUTS = {"open-drawer": 4, "choose-measuring-cup": 1, "drawer-utensil-sort": 1}
-CAMERA_LAYOUT = 3
+CAMERA_TASKS, CAMERA_LAYOUT = ("open-drawer", "close-drawer", "counter-to-drawer"), 3
 
 
 @click.command()
-@click.option("--task", type=click.Choice(list(DEFAULT_LAYOUTS)), default="open-drawer")
+@click.option(
+    "--task", type=click.Choice([*DEFAULT_LAYOUTS, *CAMERA_TASKS[1:]]), default="open-drawer"
+)
 @click.option("--camera", is_flag=True, help="Serve the small camera policy, and film it.")
 @click.option("--layout", type=click.IntRange(1, 60), help="Which of RoboCasa365's kitchens.")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), help="Draws the drawer and objects.")
@@ -33,8 +35,9 @@ def demo(
     """
     from evis_cli.demo import run
 
-    if camera and task != "open-drawer":
-        raise click.UsageError("--camera has history for open-drawer alone: leave out --task.")
+    if task not in (tasks := CAMERA_TASKS if camera else DEFAULT_LAYOUTS):
+        way = "With" if camera else "Without"
+        raise click.UsageError(f"{way} --camera, --task is one of: {', '.join(tasks)}.")
     layout = layout or (CAMERA_LAYOUT if camera else DEFAULT_LAYOUTS[task])
     name = f"camera-{task}" if camera else task
     run(name, layout, seed, camera=camera, replay=replay, stay=stay, as_json=as_json)

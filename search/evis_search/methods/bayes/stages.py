@@ -14,7 +14,7 @@ from evis_search.methods.bayes.mixture import Mixture, Posterior
 from evis_search.methods.bayes.settings import SETTINGS, Settings
 
 # With this many rollouts the stages are known well, and a second model is not worth its time.
-_STAGES_ONLY_FROM = 20_000
+STAGES_ONLY_FROM = 20_000
 # A step's cost grows with the square of the candidates tried, so only the latest inform it.
 _LATEST = 48
 
@@ -92,7 +92,7 @@ class TaskModel:
         self, history: History, candidates: Floats, stages: int, settings: Settings = SETTINGS
     ) -> None:
         self._splits = [StageSplit(history, stages if settings.stages else 1)]
-        if self._splits[0].count > 1 and len(history) < _STAGES_ONLY_FROM:
+        if self._splits[0].count > 1 and len(history) < STAGES_ONLY_FROM:
             self._splits.append(StageSplit(history, 1))
         self._mixtures = [
             [
