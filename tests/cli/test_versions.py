@@ -33,6 +33,10 @@ def test_the_next_version_is_qualified_wherever_there_was_an_answer(client):
         work(client)
     old = {each.context: each.configuration for each in client.answers("drawer")}
 
+    for _ in range(30):
+        certified = client.report_run("drawer", "shifted", old["shifted"], True).answer
+    assert certified.evidence.certified
+
     def retrained(lease):
         has_moved = lease.context == "shifted" and lease.configuration == old["shifted"]
         return "failure" if has_moved or lease.context == "broken" else "success"

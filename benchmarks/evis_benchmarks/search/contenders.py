@@ -69,14 +69,15 @@ def _oracle(case: Case) -> Study:
     return case.study(lambda history, candidates, stages: _Ranked(candidates, case.rates))
 
 
-_SET_UPS = {"gp": (64, 4), "tpe": (64, 1)}
-
-
 def _optuna(sampler: str, *, cold: bool) -> Callable[[Case], Study]:
     def study(case: Case) -> Study:
         from evis_benchmarks.search.optuna_samplers import OptunaPrior
 
-        return case.study(partial(OptunaPrior, sampler, *_SET_UPS[sampler], case.draw), cold=cold)
+        built = case.study(partial(OptunaPrior, sampler, case.draw), cold=cold)
+        if sampler == "gp":
+            # It learns the floor from its own zeros, and misses more if it is kept from them.
+            built.floor = None
+        return built
 
     return study
 

@@ -16,6 +16,10 @@ from evis_search.prior import best_of
 _STARTUP_TRIALS = 3
 # Infeasible poses are free, so a sampler is asked again only after this many in a row.
 _INFEASIBLE_RUN = 3
+# History is given as the success rates of at most this many poses, or groups of nearby ones.
+_SITES = {"gp": 256, "tpe": 160}
+# A pose run in the target is given this many times, so that it is not lost among history's.
+_EMPHASIS = 4
 
 Observations = tuple[tuple[tuple[float, ...], float], ...]
 
@@ -24,32 +28,17 @@ class OptunaPrior(Prior):
     """Maximises success over the cube, and runs the untested candidate nearest each suggestion.
 
     It is told of infeasible starts in the target as zeros, and misses far more if it is not.
-
-    Args:
-        sites: History is given as the success rates of this many groups of nearby poses, or
-            else as one trial for each rollout.
-        emphasis: With history, each pose run in the target is given this many times.
     """
 
     def __init__(
-        self,
-        sampler: str,
-        sites: int | None,
-        emphasis: int,
-        draw: int,
-        history: History,
-        candidates: Floats,
-        _: int,
+        self, sampler: str, draw: int, history: History, candidates: Floats, _: int
     ) -> None:
         super().__init__(candidates)
         self._sampler, self._draw = sampler, draw
         history = history.executed()
-        self._emphasis = emphasis if len(history) else 1
         won = (history.outcomes == Outcome.SUCCESS).astype(float)
-        points, rates = history.points, won
-        if sites:
-            points, site_of = group_into_sites(points, won, sites)
-            rates = np.bincount(site_of, won) / np.bincount(site_of)
+        points, site_of = group_into_sites(history.points, won, _SITES[sampler])
+        rates = np.bincount(site_of, won) / np.bincount(site_of)
         self._past = tuple(zip(map(tuple, points.tolist()), rates.tolist(), strict=True))
 
     def discover(self, evidence: Evidence, allowed: Mask) -> Proposal:
@@ -59,7 +48,7 @@ class OptunaPrior(Prior):
         seen = tuple((tuple(self.candidates[k].tolist()), rate) for k, rate in rates.items())
         # With history, a draw's searches share a seed, and so the cost of their first suggestion.
         seed = (self._draw if self._past else evidence.plan.seed, len(seen))
-        told = self._past + seen * self._emphasis
+        told = self._past + seen * (_EMPHASIS if self._past else 1)
         point = _suggest(self._sampler, self.candidates.shape[1], told, seed)
         distances = ((self.candidates - point) ** 2).sum(axis=1)
         return Proposal(best_of(-distances, evidence.least_tried(allowed)), "discovery", "Optuna")

@@ -1,7 +1,6 @@
 """evis task next."""
 
 import json
-from typing import Any
 
 import click
 
@@ -14,7 +13,7 @@ from evis_cli.commands.search import EXIT_CODES, wait_for
 @click.argument("old")
 @click.argument("new")
 @click.option("--policy", required=True, help="The name and version of the retrained policy.")
-@click.option("--qualification", "rule", help="M-of-N or adaptive.  [default: each old answer's]")
+@click.option("--qualification", "rule", help="M-of-N or adaptive.  [default: each old search's]")
 @click.option("--budget", type=int, help="Most queries in each context.  [default: 20 for 5-of-6]")
 @options.as_json
 def next_task(
@@ -33,8 +32,9 @@ def next_task(
     before = [each.answer for each in client.answers(old) if each.answer]
     started = []
     for answer in before:
-        wanted: dict[str, Any] = {"qualification": asked or answer.qualification, "budget": budget}
-        found = client.request_initiation(new, answer.context, **wanted)
+        # Not the answer's own rule, which may be a certificate that production runs earned.
+        wanted = asked or client.search(answer.search).qualification
+        found = client.request_initiation(new, answer.context, qualification=wanted, budget=budget)
         started.append(client.search(found.search) if isinstance(found, evis.Answer) else found)
     ended = wait_for(client, task, started)
     summary = version_text.summary(before, ended)

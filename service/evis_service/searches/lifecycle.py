@@ -44,6 +44,8 @@ def choose_again(state: SearchState, study: Study) -> None:
         searches.replace_first_trial(
             state.connection, search.id, **chosen, shared_last_id=search.shared_last_id
         )
+        # A worker may have passed over the trial while it was locked.
+        state.notify_workers()
 
 
 def cancel(state: SearchState, reason: str = "Cancelled on request.") -> None:

@@ -56,10 +56,13 @@ class Model:
 
     def __init__(self, study: Study, basis: Basis, search: Mapping[str, Any]) -> None:
         self.study, self.basis = study, basis
-        held = study.prior.most_bytes() + array_bytes(study.floor)
+        held = study.prior.most_bytes()
         if search["qualification"] == "adaptive":
-            # Its model of reliability is fitted at the first step, and is about as large.
-            held = 2 * held + array_bytes(study.reliability)
+            # This fits its model of reliability, which must not be left to a step under a lock.
+            study.restarted(plan_of(search)).ask()
+        else:
+            study.reliability = None
+        held += array_bytes((study.floor, study.reliability))
         self.bytes = min(held + MEBIBYTE // 4, _LARGE_BYTES)
         starts = min(search["parallelism"], LARGEST_DISCOVERY_ROUND)
         self.is_quick = max(len(study.space.candidates), 512) * study.stages * starts <= _QUICK_SIZE

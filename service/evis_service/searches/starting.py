@@ -15,7 +15,7 @@ from evis_service.searches.history_cache import last_id
 from evis_service.searches.model_cache import Basis, Model, ModelCache, plan_of
 from evis_service.searches.state import SearchState, first_trial_seed
 from evis_service.sites import candidates
-from evis_storage import answers, rollouts, searches
+from evis_storage import answers, searches
 from evis_storage.contexts import ContextRow
 from evis_storage.database import Database
 from evis_storage.tasks import TaskRow
@@ -51,17 +51,16 @@ def prepare(database: Database, models: ModelCache, request: SearchRequest) -> P
         columns = _as_asked(connection, request)
         columns["changed_after"] = _changed_after(connection, task, target)
         columns["companions"] = searches.count_open_of_task(connection, task.id)
+        sources = links.usable(connection, task, task.learns_from or ())
         columns["linked"] = [
-            {
-                "task": source.name,
-                "last_id": rollouts.last_id(connection, task_id=source.id),
-                "changed_after": _changed_after(connection, source, target),
-            }
-            for source in links.usable(connection, task, task.learns_from or ())
+            {"task": source.name, "changed_after": _changed_after(connection, source, target)}
+            for source in sources
         ] or None
         epoch = links.epoch(connection, task.history_epoch, columns["linked"])
     task = task._replace(pool_id=candidates.pool_id(database, task, target.id))
     stored = models.history.current(task)
+    for link, source in zip(columns["linked"] or (), sources, strict=True):
+        link["last_id"] = last_id(models.history.current(source))
     columns |= {"history_last_id": last_id(stored), "shared_last_id": 0}
     past, linked = models.histories(task, target, columns)
     features = models.features(target, past, *linked.values())

@@ -8,7 +8,7 @@ import imageio_ffmpeg
 import pytest
 from playwright.sync_api import expect
 
-from evis import Report, RolloutRecord
+from evis import Report, RolloutRecord, WorkerSpec
 from support.kitchens import SPACE, define, register, work
 from support.sites import mapped
 
@@ -190,3 +190,22 @@ def test_a_sites_floor_is_drawn_under_its_search(tab, visit, sqlite_client):
     expect(tab.locator(".verdict")).not_to_contain_text("NaN")
     drawn = tab.locator(".figure.space").evaluate("plot => plot.data.slice(0, 2).map(t => t.y)")
     assert [max(y for y in ys if y is not None) for ys in drawn] == [0.95, 1.5]
+
+
+def test_an_adaptive_search_shows_its_chance_and_what_guided_it(tab, visit, sqlite_client):
+    define(sqlite_client)
+    add_history(sqlite_client, SPACE)
+    sqlite_client.next_task("drawer", "v2", "p2")
+    visit()
+    tab.get_by_role("button", name="New search").click()
+    tab.get_by_label("Task").select_option("v2")
+    tab.get_by_label("Context").fill("kitchen")
+    tab.get_by_label("Qualification").select_option("adaptive")
+    tab.get_by_role("button", name="Start").click()
+    expect(tab.locator("main")).to_contain_text("drawer at weight 0.40")
+    worker = sqlite_client.register(WorkerSpec(name="robot", tasks=["v2"])).id
+    work(sqlite_client, lambda lease: "success", worker)
+    expect(tab.locator(".verdict")).to_contain_text("at least 41.6% at 95% confidence")
+    expect(tab.locator(".verdict")).to_contain_text("% chance of being reliable")
+    tab.get_by_role("button", name="Search again").click()
+    expect(tab.get_by_label("Qualification")).to_have_value("adaptive")
