@@ -198,7 +198,7 @@ def test_an_adaptive_search_shows_its_chance_and_what_guided_it(tab, visit, sqli
     sqlite_client.next_task("drawer", "v2", "p2")
     visit()
     tab.get_by_role("button", name="New search").click()
-    tab.get_by_label("Task").select_option("v2")
+    tab.get_by_role("dialog").get_by_label("Task").select_option("v2")
     tab.get_by_label("Context").fill("kitchen")
     tab.get_by_label("Qualification").select_option("adaptive")
     tab.get_by_role("button", name="Start").click()
