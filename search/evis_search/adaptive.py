@@ -19,8 +19,9 @@ from evis_search.methods.bayes.settings import Settings
 from evis_search.methods.bayes.stages import STAGES_ONLY_FROM, TaskModel
 from evis_search.qualification import RELIABLE, Adaptive
 
-# A start is accepted early once it has this chance of being reliable.
-ENOUGH = 0.95
+# A start is accepted early once it has this chance of being reliable, after one fresh success and
+# after more. The first trials catch the most poor starts, so more is asked for sparing them.
+ENOUGH = (0.975, 0.93)
 _MEANS = np.linspace(0.005, 0.995, 199)
 _CONCENTRATIONS = 2.0 ** np.arange(-2, 7)
 # (means, concentrations) the beta distributions.
@@ -136,7 +137,8 @@ def _needed(means: Ints, logs: Floats) -> Ints:
     needed = np.tile(Adaptive.LONGEST.needed, (len(means), 1))
     for failures, most in enumerate(Adaptive.LONGEST.needed):
         for successes in range(most - 1, 0, -1):
-            needed[_chances(means, logs, 1 + successes, failures) >= ENOUGH, failures] = successes
+            chances = _chances(means, logs, 1 + successes, failures)
+            needed[chances >= ENOUGH[successes > 1], failures] = successes
     return needed
 
 

@@ -54,7 +54,7 @@ def test_repeats_tell_a_task_that_works_always_or_never_from_one_that_hovers():
     hovering = evidence(past(lambda _: 0.7, repeats=5))
     assert decisive.trials <= 2
     assert hovering.trials == 5
-    assert hovering.chance_reliable < 0.8 < 0.95 <= decisive.chance_reliable
+    assert hovering.chance_reliable < 0.8 < 0.93 <= decisive.chance_reliable
 
 
 def test_failures_in_this_context_lengthen_the_qualification():

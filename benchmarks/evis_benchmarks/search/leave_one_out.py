@@ -33,7 +33,6 @@ _CHANGES: dict[str, list[dict[str, Any]]] = {
         {"exploring_odds": 0.3},
         {"patchiness": 0.0},
         {"patchiness": 1.3},
-        {"drift": False},
         {"mirror": False},
         {"retrieval": False},
         {"stages": False},

@@ -1,4 +1,4 @@
-"""Generated problems that break the search's assumptions: nothing here is smooth or drifts."""
+"""Generated problems that break the search's assumptions: they are rough, split or flat."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

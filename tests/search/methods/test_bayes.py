@@ -77,18 +77,6 @@ def test_evidence_gradient_matches_finite_differences():
     assert exact == pytest.approx(numeric, abs=0.01)
 
 
-@pytest.mark.parametrize("mirror", [None, np.array([-1.0, 1.0])])
-def test_slopes_match_finite_differences(mirror):
-    rng = np.random.default_rng(0)
-    points, sites, weights = rng.random((5, 2)), rng.random((20, 2)), rng.normal(size=20)
-    kernel = Kernel(np.array([0.2, 0.4]), 1.0, 1.5, 0.0, mirror, 0.7)
-    numeric = [
-        (kernel(points + step, sites) - kernel(points - step, sites)) @ weights / 2e-5
-        for step in 1e-5 * np.eye(2)
-    ]
-    assert kernel.slopes(points, sites, weights) == pytest.approx(np.transpose(numeric), abs=1e-4)
-
-
 def test_product_of_stages_keeps_the_mean():
     first, second = bin_masses(np.array([[1.0], [0.3]]), np.array([[0.5], [2.0]]))
     assert product(first, second) @ RATES == pytest.approx((first @ RATES) * (second @ RATES), 0.01)
@@ -128,13 +116,6 @@ def test_learns_how_much_contexts_differ():
         return learned(with_moving_region(places, 0.5)).transfer.deviation.amplitude
 
     assert spread([0.2, 0.8] * 3) > 2 * spread([0.5] * 6)
-
-
-def test_learns_how_far_the_good_region_drifts():
-    def drift(places):
-        return learned(with_moving_region(places, 0.5)).transfer.drift
-
-    assert drift([0.43, 0.57] * 8) > 2 * drift([0.5] * 16)
 
 
 def test_history_is_given_up_where_its_best_poses_keep_failing():

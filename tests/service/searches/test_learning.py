@@ -112,7 +112,7 @@ def test_an_adaptive_answer_is_watched_and_not_given_to_one_who_asks_for_5_of_6(
     answer = client.request_initiation("drawer", "kitchen", qualification="adaptive")
     assert (answer.search, answer.qualification, answer.standard) == (search.id, "adaptive", 0.8)
     assert answer.evidence.trials < 3
-    assert answer.evidence.chance_reliable >= 0.95 > 0.2 > answer.evidence.lower_bound
+    assert answer.evidence.chance_reliable >= 0.93 > 0.2 > answer.evidence.lower_bound
     assert client.request_initiation("drawer", "kitchen").status == "running"
     for _ in range(6):
         receipt = client.report_run("drawer", "kitchen", answer.configuration, False)

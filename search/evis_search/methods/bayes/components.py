@@ -27,24 +27,18 @@ _BASE_RATE = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Component:
-    """The target succeeds at ``Phi(f)``.
-
-    f is ``gain`` times a surface, plus a deviation, plus the change that comes of moving the
-    surface by about ``drift``.
-    """
+    """The target succeeds at ``Phi(f)``, where f is ``gain`` times a surface plus a deviation."""
 
     name: str
     mean: Floats
     deviation: Kernel
     surface: Surface | None = None
     gain: float = 0.0
-    drift: float = 0.0
 
     def variance(self, points: Floats) -> Floats:
         variance = self.deviation.variance(points)
         if self.surface:
             variance += self.gain**2 * self.surface.variance
-            variance += self.drift**2 * (self.surface.slopes**2).sum(axis=1)
         return variance
 
     def covariance(self, points: Floats, at: list[int]) -> Floats:
@@ -52,7 +46,6 @@ class Component:
         covariance = self.deviation(points[at], points)
         if self.surface:
             covariance += self.gain**2 * self.surface.covariance(at)
-            covariance += self.drift**2 * self.surface.slopes[at] @ self.surface.slopes.T
         return covariance
 
 
@@ -84,8 +77,7 @@ def from_history(
     # The surface averages over contexts. This gain keeps that average under the deviation.
     gain = float(np.sqrt(1 + deviation.variance(points[:1])[0]))
     name = "similar contexts" if similar else "history"
-    drift = transfer.drift * settings.drift
-    return Component(name, gain * surface.mean, deviation, surface, gain, drift)
+    return Component(name, gain * surface.mean, deviation, surface, gain)
 
 
 def _similar(

@@ -43,16 +43,6 @@ class Kernel:
             shape += self.symmetry * rbf(squared_distances(first, second * self.mirror))
         return self.bias**2 + self.amplitude**2 * shape + self.nugget**2 * spike(distances)
 
-    def slopes(self, points: Floats, sites: Floats, weights: Floats) -> Floats:
-        """(P, d) the gradient of the smooth part of ``self(points, sites) @ weights``."""
-        points, sites = self.scaled(points), self.scaled(sites)
-        if self.mirror is not None:
-            sites = np.vstack([sites, sites * self.mirror])
-            weights = np.concatenate([weights, self.symmetry * weights])
-        terms = rbf(squared_distances(points, sites)) * weights
-        pull = terms @ sites - terms.sum(axis=1, keepdims=True) * points
-        return np.asarray(self.amplitude**2 * pull / self.lengths)
-
     def variance(self, points: Floats) -> Floats:
         shape = np.ones(len(points))
         if self.mirror is not None:

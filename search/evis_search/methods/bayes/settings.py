@@ -13,17 +13,15 @@ class Settings:
             Single rollouts cannot tell this from chance.
         edge_penalty: With no history, the latent value that a pose loses at the ends of all ranges.
         sobol_bonus: With no history, the latent value that the next Sobol point gains.
-        drift: Whether the whole surface may move between contexts.
         mirror: Whether a reflection of the surface may be like it.
         retrieval: Whether features may pick the contexts to learn from.
         stages: Whether a sequence's stages have models of their own.
     """
 
-    exploring_odds: float = 0.05
+    exploring_odds: float = 0.03
     patchiness: float = 0.8
     edge_penalty: float = 3.0
     sobol_bonus: float = 0.3
-    drift: bool = True
     mirror: bool = True
     retrieval: bool = True
     stages: bool = True

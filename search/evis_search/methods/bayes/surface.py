@@ -16,14 +16,10 @@ _BLOCK = 512
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """The covariance of the P points is the kernel's less V V' for each V in ``explained``.
-
-    ``slopes`` (P, d) is the gradient of the mean, as it was before any extension.
-    """
+    """The covariance of the P points is the kernel's less V V' for each V in ``explained``."""
 
     kernel: Kernel
     points: Floats
-    slopes: Floats
     mean: Floats
     variance: Floats
     explained: tuple[Floats, ...]
@@ -63,7 +59,7 @@ class FittedSurface(Surface):
         def cross(block: slice) -> Floats:
             return self.kernel(self.points[block], sites) - self.explained[0][block] @ shared
 
-        return Surface(self.kernel, self.points, self.slopes, *self.given(regression, cross))
+        return Surface(self.kernel, self.points, *self.given(regression, cross))
 
 
 def _blocks(size: int) -> list[slice]:
@@ -74,9 +70,6 @@ def _blocks(size: int) -> list[slice]:
 def fit_surface(kernel: Kernel, sites: Floats, counts: Floats, points: Floats) -> FittedSurface:
     """The posterior given (2, S) passes and failures. Equal arguments share one result."""
     regression = ExpectationPropagation(counts).converge(kernel(sites, sites))
-    slopes = np.vstack(
-        [kernel.slopes(points[at], sites, regression.weights) for at in _blocks(len(points))]
-    )
-    prior = Surface(kernel, points, slopes, np.zeros(len(points)), kernel.variance(points), ())
+    prior = Surface(kernel, points, np.zeros(len(points)), kernel.variance(points), ())
     moments = prior.given(regression, lambda block: kernel(points[block], sites))
-    return FittedSurface(kernel, points, slopes, *moments, sites, regression)
+    return FittedSurface(kernel, points, *moments, sites, regression)

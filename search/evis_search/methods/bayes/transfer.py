@@ -19,10 +19,10 @@ _HELD_OUT = 16
 # A held-out context is scored where the others expect most success, as a search would be.
 _CELLS = 24
 _DRAWS = 32
-# A log-normal prior on a deviation's bias, amplitude and nugget, its length as a multiple of
-# the surface's, and the drift.
-_USUAL = np.array([0.35, 0.4, 0.22, 1.0, 0.045])
-_PRIOR_WIDTH = np.array([0.8, 0.8, 0.8, 0.5, 0.6])
+# A log-normal prior on a deviation's bias, amplitude and nugget, and on its length as a multiple
+# of the surface's.
+_USUAL = np.array([0.35, 0.4, 0.22, 1.0])
+_PRIOR_WIDTH = np.array([0.8, 0.8, 0.8, 0.5])
 _FEATURES = 6
 
 
@@ -32,13 +32,11 @@ class Transfer:
 
     Attributes:
         deviation: The covariance of a context's departure from the shared surface.
-        drift: How far the whole surface moves between contexts, as a share of each range.
         features: The feature columns that pick out similar contexts; may be none.
         retrieval: The chance that weighting contexts by those beats pooling them evenly.
     """
 
     deviation: Kernel
-    drift: float
     features: tuple[int, ...] = ()
     retrieval: float = 0.0
 
@@ -66,7 +64,7 @@ def learn_transfer(
         return _transfer(kernel, scales)
     subsets = sorted({tuple(varied), *((column,) for column in varied[:_FEATURES])})
     # If features explain part of the deviation, a smaller one should fit better.
-    options = scales * np.array([[1, 1, 1, 1, 1], [0.5, 0.5, 0.5, 1, 0.5]])
+    options = scales * np.array([[1, 1, 1, 1], [0.5, 0.5, 0.5, 1]])
     gains = np.empty(len(subsets))
     for index, subset in enumerate(subsets):
         prediction = validation.predict(partial(similarity, features[:, subset]))
@@ -86,24 +84,23 @@ def similarity(features: Floats, context: int) -> Floats:
 
 
 def _transfer(kernel: Kernel, scales: Floats) -> Transfer:
-    bias, amplitude, nugget, stretch, drift = scales
-    return Transfer(Kernel(kernel.lengths * stretch, bias, amplitude, nugget), drift)
+    bias, amplitude, nugget, stretch = scales
+    return Transfer(Kernel(kernel.lengths * stretch, bias, amplitude, nugget))
 
 
 @dataclass(frozen=True, eq=False)
 class _Prediction:
-    """At each held-out context's cells. ``moved`` is the covariance that a drift of 1 adds."""
+    """At each held-out context's cells."""
 
     mean: Floats
     covariance: Floats
-    moved: Floats
 
 
 class _Validation:
     """Held-out contexts, each with up to ``_CELLS`` cells, padded with empty ones."""
 
     def __init__(self, kernel: Kernel, counts: Counts, ep: ExpectationPropagation) -> None:
-        self._kernel, self._counts, self._ep = kernel, counts, ep
+        self._counts, self._ep = counts, ep
         self._covariance = kernel(counts.sites, counts.sites)
         self._scaled = kernel.scaled(counts.sites)
         self.contexts = np.argsort(-np.bincount(counts.context), kind="stable")[:_HELD_OUT]
@@ -115,7 +112,7 @@ class _Validation:
 
         The first call chooses the cells.
         """
-        counts, means, covariances, moved = self._counts, [], [], []
+        counts, means, covariances = self._counts, [], []
         for context in self.contexts.tolist():
             own = counts.context == context
             others = counts.by_site(counts.weight * weights(context)[counts.context] * ~own)
@@ -128,15 +125,13 @@ class _Validation:
             mean, explained = regression.predict(self._covariance[sites])
             means.append(mean)
             covariances.append(self._covariance[np.ix_(sites, sites)] - explained @ explained.T)
-            slopes = self._kernel.slopes(counts.sites[sites], counts.sites, regression.weights)
-            moved.append(slopes @ slopes.T)
-        return _Prediction(np.array(means), np.array(covariances), np.array(moved))
+        return _Prediction(np.array(means), np.array(covariances))
 
     def _sites(self, context: int) -> Ints:
         return self._counts.site[np.resize(self._cells[context], self._size)]
 
     def log_evidence(self, prediction: _Prediction, scales: Floats) -> Floats:
-        """(n,) how well each of the (n, 5) deviations explains the held-out counts."""
+        """(n,) how well each of the (n, 4) deviations explains the held-out counts."""
         results = np.zeros((2, len(self.contexts), self._size))
         distances = []
         for row, context in enumerate(self.contexts.tolist()):
@@ -144,10 +139,10 @@ class _Validation:
             results[:, row, : len(cells)] = self._counts.results[:, cells]
             points = self._scaled[self._sites(context)]
             distances.append(squared_distances(points, points))
-        bias, amplitude, nugget, stretch, drift = (scales**2).T[:, :, None, None, None]
+        bias, amplitude, nugget, stretch = (scales**2).T[:, :, None, None, None]
         gaps = np.array(distances) / stretch
         gain = 1 + bias + amplitude + nugget
-        covariance = gain * prediction.covariance + drift * prediction.moved
+        covariance = gain * prediction.covariance
         covariance += bias + amplitude * rbf(gaps) + nugget * spike(gaps)
         mean = np.sqrt(gain[..., 0]) * prediction.mean
         filtered = AssumedDensity(
