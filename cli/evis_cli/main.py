@@ -52,6 +52,7 @@ class LazyGroup(click.Group):
         "export": "history:export",
         "collect": "collect:collect",
         "search": "search:search",
+        "searches": "search:searches",
         "resume": "search:resume",
         "cancel": "search:cancel",
         "answers": "answers:answers",

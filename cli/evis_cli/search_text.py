@@ -1,12 +1,14 @@
 """A search in words, for a person at a terminal."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import click
 
-from evis.models.searches import Evidence, Search, Trial
+from evis.models.searches import Evidence, Search, SearchSummary, Trial
 from evis.models.tasks import Task
+from evis_cli.tables import table
 
 ACCEPTED, BROKEN, ABSTAINED = 0, 1, 3
 
@@ -98,7 +100,7 @@ def result(task: Task, search: Search) -> str:
         lines["Confirmed"] = f"{search.confirmation.successes} of {search.confirmation.trials}"
     if search.reason:
         lines["Reason"] = printable(search.reason)
-    if search.unqualified_best_guess:
+    if search.unqualified_best_guess and any(t.outcome == "success" for t in search.trials):
         lines["Best guess"] = f"{pose(task, search.unqualified_best_guess, 'g')} (not qualified)"
     if search.status == "paused":
         lines["Next"] = f"mend the worker, then run `evis resume {search.id}`"
@@ -110,3 +112,27 @@ def result(task: Task, search: Search) -> str:
         + (f", {cost.lost} lost" if cost.lost else "")
     )
     return labelled(f"{search.context}: {search.status} (search {search.id})", lines)
+
+
+def totals(searches: Sequence[SearchSummary]) -> str:
+    statuses = Counter(search.status for search in searches).most_common()
+    return (
+        f"{len(searches):,} searches: {', '.join(f'{n:,} {status}' for status, n in statuses)}, in "
+        f"{sum(search.queries for search in searches):,} queries and "
+        f"{sum(search.cost.seconds for search in searches):,.1f} s of rollouts."
+    )
+
+
+def listing(searches: Sequence[SearchSummary]) -> str:
+    rows = [
+        {
+            "search": search.id,
+            "task": search.task,
+            "context": search.context,
+            "status": search.status,
+            "queries": f"{search.queries} of {search.budget}",
+            "started": f"{search.created_at.astimezone():%Y-%m-%d %H:%M}",
+        }
+        for search in searches
+    ]
+    return table(rows, "task", "context", "status")

@@ -1,27 +1,15 @@
 """evis task next, and adaptive qualification from the command line."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 from click.testing import CliRunner
 
-from evis import Report, SiteSpec, WorkerSpec
+from evis import SiteSpec
 from evis_cli.main import main
+from support.commands import run_with_worker
 from support.kitchens import define, work
 
 NEXT = ["task", "next", "drawer", "v2", "--policy", "p2"]
-
-
-def run_with_worker(client, task, outcome_of, *arguments):
-    with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(CliRunner().invoke, main, arguments)
-        worker = None
-        while not running.done():
-            if not worker and task in [each.name for each in client.tasks()]:
-                worker = client.register(WorkerSpec(name="robot", tasks=[task])).id
-            if worker and (lease := client.lease(worker, wait=0.1)):
-                client.report(lease.id, Report(outcome=outcome_of(lease)))
-    return running.result()
 
 
 def test_the_next_version_is_qualified_wherever_there_was_an_answer(client):

@@ -85,7 +85,7 @@ def run(plan: Plan, jobs: int | None = None) -> dict[str, Any]:
     trials, experts = {}, {}
     with _processes(jobs) as pool:
         recordings = [pool.submit(_record, name, plan.demonstrations) for name in plan.environments]
-        for recording in tqdm(as_completed(recordings), "recording", len(recordings)):
+        for recording in tqdm(as_completed(recordings), "recording", len(recordings), disable=None):
             dataset = recording.result()
             name = dataset.environment
             # Recording counts seeds from 0 and names each demonstration after its own.
@@ -94,7 +94,9 @@ def run(plan: Plan, jobs: int | None = None) -> dict[str, Any]:
             for method in plan.methods_for(name):
                 for seed in range(plan.seeds):
                     trials[method, name, seed] = pool.submit(_trial, plan, dataset, method, seed)
-        for trial in tqdm(as_completed(trials.values()), "training and evaluating", len(trials)):
+        for trial in tqdm(
+            as_completed(trials.values()), "training and evaluating", len(trials), disable=None
+        ):
             trial.result()
     outcomes = defaultdict(list)
     for (method, name, _), trial in sorted(trials.items()):

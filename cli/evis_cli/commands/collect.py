@@ -33,7 +33,9 @@ def collect(
     try:
         collections.extend(client.start_collection(name, each, **request) for each in names)
         targets.warn_if_unserved(client, name)
-        with tqdm(total=sum(each.planned for each in collections), unit="rollout") as bar:
+        with tqdm(
+            total=sum(each.planned for each in collections), unit="rollout", disable=None
+        ) as bar:
             for index in range(len(collections)):
                 while not collections[index].settled:
                     collections[index] = client.collection(collections[index].id, _REFRESH_SECONDS)

@@ -1,5 +1,6 @@
-"""evis search, and the commands that resume and cancel one."""
+"""evis search, and the commands that list, resume and cancel searches."""
 
+from itertools import islice
 from typing import Any, NoReturn
 
 import click
@@ -61,6 +62,27 @@ def search(
     _follow(client, definition, started, as_json)
 
 
+@click.command()
+@click.option("-t", "--task", help="Only this task's.")
+@click.option("-c", "--context", help="Only those in this context.")
+@click.option(
+    "--status", type=click.Choice(["running", "paused", "accepted", "abstained", "cancelled"])
+)
+@click.option("--limit", type=click.IntRange(1, 10**6), default=50, help="The most to show.")
+@options.as_json
+def searches(limit: int, as_json: bool, **filters: Any) -> None:
+    """List searches, newest first. With --json, each is one line."""
+    from evis_cli import search_text
+
+    found = list(islice(evis.Client().searches(**filters), limit + 1))
+    if as_json:
+        click.echo("".join(f"{each.model_dump_json()}\n" for each in found[:limit]), nl=False)
+    else:
+        click.echo(search_text.listing(found[:limit]) if found else "There is no such search.")
+    if len(found) > limit:
+        click.echo("There are older ones. A higher --limit shows them.", err=True)
+
+
 @click.command(epilog=EXIT_CODES)
 @click.argument("search_id", type=int)
 @options.as_json
@@ -90,6 +112,8 @@ def _follow(
     ended = wait_for(client, task, started)
     for each in ended:
         click.echo(each.model_dump_json() if as_json else search_text.result(task, each))
+    if len(ended) > 1 and not as_json:
+        click.echo(search_text.totals(ended))
     raise SystemExit(search_text.exit_code(ended))
 
 

@@ -100,7 +100,7 @@ def record(
     output = output or Path(f"{environment}.hdf5")
     check_output(output, force)
     simulated = _environment(environment)
-    with tqdm(total=episodes, desc="recording", unit="episode") as bar:
+    with tqdm(total=episodes, desc="recording", unit="episode", disable=None) as bar:
         dataset = evis_skills.record(
             simulated, episodes, seed=seed, noise=noise, progress=bar.update
         )
@@ -209,7 +209,7 @@ def train(
 
     parts = ", ".join(f"{name} ({size})" for name, size in dataset.layout.items())
     click.echo(f"{len(dataset.demonstrations)} demonstrations; the state is {parts}", err=True)
-    with tqdm(total=settings.steps * len(named), desc="training", unit="step") as bar:
+    with tqdm(total=settings.steps * len(named), desc="training", unit="step", disable=None) as bar:
         chain = training.train(dataset, settings, workers=workers, progress=bar.update)
     save_chain(chain, output)
     click.echo(f"Wrote a chain of {', '.join(named)} to {output}")
@@ -245,7 +245,9 @@ def evaluate(
         )
     simulated = _environment(name)
     first = FIRST_EVALUATION_SEED if seed is None else seed
-    with tqdm(range(first, first + episodes), desc="evaluating", unit="episode") as seeds:
+    with tqdm(
+        range(first, first + episodes), desc="evaluating", unit="episode", disable=None
+    ) as seeds:
         results = evis_skills.evaluate(simulated, chain, seeds)
     failures = Counter(chain.subtasks[result.subtask] for result in results if not result.success)
     successes = episodes - failures.total()

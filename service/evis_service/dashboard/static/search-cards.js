@@ -57,7 +57,8 @@ function activity({ trials }) {
 }
 
 function verdictOf(search, space) {
-  const { status, reason, unqualified_best_guess: guess } = search;
+  const { status, reason, trials } = search;
+  const guess = successesIn(trials) > 0 && search.unqualified_best_guess;
   if (status === "accepted") {
     const answer = [coordinates(search.configuration, space), evidenceOf(search.evidence)];
     return ["Accepted start", answer, whatBecameOf(search), reason && el("p.reason", reason)];
