@@ -42,5 +42,6 @@ def find_contexts(client: "evis.Client", patterns: Sequence[str]) -> list[str]:
 
 
 def warn_if_unserved(client: "evis.Client", task: str) -> None:
-    if not any(task in each.tasks and each.health != "silent" for each in client.workers()):
+    present = (each for each in client.workers() if each.health not in {"lost", "stopped"})
+    if not any(task in each.tasks for each in present):
         click.echo(f"No worker runs {task} yet: waiting for one. See `evis worker -h`.", err=True)

@@ -160,6 +160,13 @@ class Client(AnswerCalls, HistoryCalls):
             costs.next = page.next
         return costs
 
+    def costs_as_csv(
+        self, group_by: Grouping = "task", task: str | None = None, rate: float | None = None
+    ) -> str:
+        """The same lines and their total, as the text of a CSV file."""
+        query = {"group_by": group_by, "task": task, "rate": rate}
+        return self.http.send("GET", path("costs", "csv"), query=query).data.decode()
+
     def cost_by_history(self, task: str | None = None) -> list[HistoryBand]:
         """What ended searches cost, by how much history they learned from."""
         return self.http.call(CostByHistory, "GET", path("costs", "history"), task=task).items

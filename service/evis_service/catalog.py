@@ -13,7 +13,9 @@ from evis_storage.tasks import TaskRow
 
 def _unknown(kind: str, name: str) -> Exception:
     return refusals.unknown(
-        kind, name, f"Check the name, or create it with PUT /v1/{kind}s/{{name}}."
+        kind,
+        name,
+        f"Check the name, or create it with `evis {kind} add` or PUT /v1/{kind}s/{{name}}.",
     )
 
 

@@ -1,8 +1,12 @@
 """From stored sums to what rollouts cost and what stopping early saved."""
 
+from collections.abc import Sequence
+
+import polars as pl
 from sqlalchemy import RowMapping
 
 from evis.models.costs import CostLine, HistoryBand, Saving, Spending
+from evis.tables import formulas
 from evis_storage import cost_sums
 
 _SPENT_COLUMNS = {
@@ -13,6 +17,8 @@ _SPENT_COLUMNS = {
     "lost": "lost",
     "collected": "history",
 }
+_WHOLE_FIELDS = {"queries", "seconds", "money", "accepted", "abstained", "queries_per_answer"}
+_SAVED_FIELDS = ("queries", "seconds", "money")
 
 
 def _per(amount: float, count: int) -> float | None:
@@ -30,7 +36,7 @@ def _spending(sums: RowMapping, column: str, rate: float | None) -> Spending:
 
 
 def _saving(sums: RowMapping, rate: float | None) -> Saving | None:
-    if not sums["finished_budget"]:
+    if not sums["finished_queries"]:
         return None
     saved = sums["finished_budget"] - sums["finished_queries"]
     query_seconds = sums["discovery_seconds"] + sums["qualification_seconds"]
@@ -63,11 +69,28 @@ def line(name: str, sums: RowMapping, rate: float | None) -> CostLine:
     )
 
 
+def as_csv(group_by: str, lines: Sequence[CostLine]) -> str:
+    """A row for each line, with a column for the rollouts and the seconds of each kind of work."""
+    rows = [
+        {group_by: each.name, **each.model_dump(include=_WHOLE_FIELDS)}
+        | {
+            f"{kind}_{measure}": getattr(getattr(each, kind), measure)
+            for kind in (*_SPENT_COLUMNS, "imported", "production")
+            for measure in ("rollouts", "seconds")
+        }
+        | {f"saved_{measure}": getattr(each.saving, measure, None) for measure in _SAVED_FIELDS}
+        for each in lines
+    ]
+    table = pl.DataFrame(rows, infer_schema_length=None)
+    return table.with_columns(formulas.escape(pl.col(group_by))).write_csv()
+
+
 def band(sums: RowMapping) -> HistoryBand:
-    method, bits = sums["name"].rsplit(" ", 1)
+    method, bits, rule = sums["name"].split(" ")
     ceiling = 2 ** int(bits)
     return HistoryBand(
         method=method,
+        rule=rule,
         least_history=ceiling // 2,
         most_history=ceiling - 1,
         accepted=sums["accepted"],

@@ -52,9 +52,11 @@ def add_lost(
     _add(connection, search, {"lost": count, "lost_seconds": seconds}, day=_day(at), worker=worker)
 
 
-def add_ending(connection: Connection, search: SearchRow) -> None:
+def add_ending(connection: Connection, search: SearchRow, *, was_stopped_by_floor: bool) -> None:
     """Count a search that has just become "accepted" or "abstained"."""
-    amounts = {"finished_queries": search.queries, "finished_budget": search.budget}
+    # A search that ran out of floor could not have spent the rest, so that is no saving.
+    budget = search.queries if was_stopped_by_floor else search.budget
+    amounts = {"finished_queries": search.queries, "finished_budget": budget}
     _add_to_ending(connection, search, amounts | {search.status: 1})
 
 
@@ -90,10 +92,16 @@ def _day(moment: datetime) -> str:
     return moment.astimezone(UTC).date().isoformat()
 
 
+def _rule_name(search: SearchRow) -> str:
+    if isinstance(rule := search.qualification or "unchecked", str):
+        return rule
+    return f"{rule['m']}-of-{rule['n']}" if "m" in rule else "certified"
+
+
 def _add_to_ending(connection: Connection, search: SearchRow, amounts: Mapping[str, int]) -> None:
     assert search.ended_at is not None
     # A history band is named by the power of two that the search's history stayed below.
-    band = f"{search.method} {search.history_size.bit_length():02}"
+    band = f"{search.method} {search.history_size.bit_length():02} {_rule_name(search)}"
     _add(connection, search, amounts, day=_day(search.ended_at), history=band)
 
 

@@ -62,6 +62,7 @@ class LeaseRow(NamedTuple):
     token_id: int | None
     retired_at: datetime | None
     lease_seconds: float
+    is_failing: bool
     is_collection: bool
 
     @property
@@ -232,5 +233,25 @@ def count_waiting(connection: Connection) -> dict[str, int]:
     )
 
 
-def busy_workers(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(leases.c.worker_id).where(_ACTIVE)))
+class Running(NamedTuple):
+    worker_id: str
+    search: int
+    task: str
+    context: str
+    purpose: str
+    started_at: datetime
+
+
+def running(connection: Connection) -> dict[str, Running]:
+    """The latest rollout of each worker that holds any."""
+    named = {"search": searches.c.id, "task": tasks.c.name, "context": contexts.c.name}
+    query = (
+        select_as(Running, leases, trials, **named)
+        .join_from(leases, trials)
+        .join(searches)
+        .join(tasks, tasks.c.id == searches.c.task_id)
+        .join(contexts, contexts.c.id == searches.c.context_id)
+        .where(_ACTIVE)
+        .order_by(leases.c.started_at)
+    )
+    return {each.worker_id: each for each in fetch(connection, Running, query)}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     Connection,
     Row,
@@ -13,6 +14,7 @@ from sqlalchemy import (
     exc,
     exists,
     func,
+    literal,
     literal_column,
     select,
 )
@@ -88,18 +90,32 @@ def _matching(**filters: int | None) -> list[ColumnElement[bool]]:
     return [columns[name] == key for name, key in given.items()]
 
 
+_NAMED = (
+    select(rollouts, contexts.c.name.label("context"))
+    .join(contexts)
+    .where(VISIBLE)
+    .order_by(rollouts.c.id)
+)
+
+
 def page(
     connection: Connection, after: int, limit: int, **filters: int | None
 ) -> Sequence[RowMapping]:
     """Rollouts with their context's name, filtered on task_id, context_id or search_id."""
-    query = (
-        select(rollouts, contexts.c.name.label("context"))
-        .join(contexts)
-        .where(rollouts.c.id > after, VISIBLE)
-        .where(*_matching(**filters))
-        .order_by(rollouts.c.id)
-        .limit(limit)
+    query = _NAMED.where(rollouts.c.id > after, *_matching(**filters))
+    return connection.execute(query.limit(limit)).mappings().all()
+
+
+def sample(connection: Connection, limit: int, **filters: int | None) -> Sequence[RowMapping]:
+    """As `page`, but from all over. A hash of the id picks them, so the same ones come again."""
+    scattered = (
+        rollouts.c.id
+        % (2**31 - 1)
+        * literal(2_654_435_761, BigInteger)
+        % literal(2**32, BigInteger)
     )
+    chosen = select(rollouts.c.id).where(*_matching(**filters)).order_by(scattered).limit(limit)
+    query = _NAMED.where(rollouts.c.id.in_(chosen.correlate(None)))
     return connection.execute(query).mappings().all()
 
 

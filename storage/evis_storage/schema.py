@@ -197,6 +197,10 @@ workers = Table(
     Column("retired_at", Moment),
     Column("last_error", Text),
     Column("last_error_at", Moment),
+    Column("registered_at", Moment),
+    # Whether its last attempt at a rollout ended with no result.
+    _flag("is_failing"),
+    Index("ix_workers_name", "name", "registered_at"),
 )
 
 imports = Table(

@@ -1,5 +1,6 @@
 """`evis costs`."""
 
+import csv
 import json
 
 from click.testing import CliRunner
@@ -30,7 +31,7 @@ def test_tables_and_json_show_what_was_spent(sqlite_client):
     assert len(line) == len(header)
     assert saving == "Stopping early saved 14 of 20 budgeted queries: about 2.3 h, worth 116.67."
     band = costs("--by", "history").output.splitlines()[1]
-    assert " ".join(band.split()) == "sobol 0 to 0 1 0 6 6.0 6.0"
+    assert " ".join(band.split()) == "sobol 5-of-6 0 to 0 1 0 6 6.0 6.0"
     for view, path in (("worker", "/v1/costs?group_by=worker"), ("history", "/v1/costs/history")):
         printed = json.loads(costs("--by", view, "--json").output)
         assert printed == call(sqlite_client, "GET", path).json()
@@ -49,3 +50,15 @@ def test_a_name_that_looks_like_a_number_is_shown_as_it_is(sqlite_client):
     work(sqlite_client, lambda lease: "success")
     lines = costs("--by", "context").output.splitlines()
     assert [line.split()[0] for line in lines[1:3]] == ["007", "1e3"]
+
+
+def test_csv_has_every_line_and_the_total_and_no_formula(sqlite_client):
+    assert costs("--csv").output.splitlines()[1].startswith("total,0,")
+    define(sqlite_client, ["=1+1", "a,b"])
+    for context in ("=1+1", "a,b"):
+        sqlite_client.start_search("drawer", context, qualification={"m": 1, "n": 1})
+    work(sqlite_client, lambda lease: "success")
+    rows = list(csv.DictReader(costs("--by", "context", "--csv").output.splitlines()))
+    shown = [(row["context"], row["queries"], row["saved_queries"]) for row in rows]
+    assert shown == [("'=1+1", "2", "18"), ("a,b", "2", "18"), ("total", "4", "36")]
+    assert "--csv goes with" in costs("--csv", "--json").output

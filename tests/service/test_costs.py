@@ -218,3 +218,28 @@ def test_a_bad_query_names_its_fault(sqlite_client, query, status, complaint):
     reply = call(sqlite_client, "GET", f"/v1/costs?{query}")
     assert reply.status == status
     assert complaint in reply.json()["detail"]
+
+
+def test_rules_have_bands_of_their_own_and_a_blocked_room_saves_nothing(client):
+    define(client, ["free", "blocked"])
+    worker, apart = register(client), {"method": "sobol", "history": []}
+    client.start_search("drawer", "free", qualification={"m": 1, "n": 1}, **apart)
+    run(client, worker, "success", "success")
+    client.start_search("drawer", "blocked", max_infeasible=2, **apart)
+    run(client, worker, "infeasible", "infeasible")
+    bands = [(band.rule, band.accepted, band.abstained) for band in client.cost_by_history()]
+    assert bands == [("1-of-1", 1, 0), ("5-of-6", 0, 1)]
+    costs = client.costs("context")
+    assert (costs.items[0].name, costs.items[0].saving) == ("blocked", None)
+    assert costs.total.saving.queries == 18
+
+
+def test_a_sample_of_rollouts_comes_from_all_over(client):
+    define(client)
+    client.add_rollouts(
+        RolloutRecord(task="drawer", context="kitchen", configuration={"x": 0, "y": 0.5}, outcome=o)
+        for o in ["failure"] * 900 + ["success"] * 100
+    )
+    page = call(client, "GET", "/v1/rollouts?task=drawer&limit=100&sample=true").json()
+    assert (len(page["items"]), page["next"]) == (100, None)
+    assert 7 <= sum(each["outcome"] == "success" for each in page["items"]) <= 13

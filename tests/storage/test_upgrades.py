@@ -49,6 +49,12 @@ def test_a_released_database_upgrades_and_resumes(revision, empty_database_url):
         with serving(empty_database_url) as address:
             client = Client(address, TOKEN)
             assert as_much_as(contents(client), saved) == saved
+            [band] = client.cost_by_history()
+            assert (band.rule, band.accepted, band.queries) == (
+                "5-of-6",
+                1,
+                client.search(2).queries,
+            )
             [running] = client.searches(status="running")
             filmed = next(t for t in client.search(running.id - 1).trials if t.has_video)
             assert client.video(filmed.rollout) == VIDEO

@@ -18,7 +18,7 @@ _OF_A_TASK = (
     "searches?limit=50&",
     "searches?limit=50&status=accepted&",
     "searches?limit=50&status=paused&",
-    "rollouts?limit=1000&",
+    "rollouts?limit=1000&sample=true&",
 )
 QUERIES = (
     *(

@@ -70,7 +70,7 @@ def write(connection: Connection, searches: int) -> None:
         "method": _METHOD,
         "worker": f"'worker-' || (i % {WORKERS})",
         "day": f"CASE i % {DAYS} {day} END",
-        "history": f"{_METHOD} || ' ' || (10 + i % 11)",
+        "history": f"{_METHOD} || ' ' || (10 + i % 11) || ' 5-of-6'",
     }
     each = {"discovery": 2, "qualification": 6, "successes": 6, "failures": 2}
     each |= {"discovery_seconds": 120, "qualification_seconds": 360}

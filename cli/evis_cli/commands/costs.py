@@ -33,15 +33,24 @@ if TYPE_CHECKING:
     help="Money for an hour of robot or simulator time.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print what the HTTP query returns.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print a CSV file, with a row for the total.")
 def costs(
-    view: Grouping | Literal["history"], task: str | None, rate: float | None, as_json: bool
+    view: Grouping | Literal["history"],
+    task: str | None,
+    rate: float | None,
+    as_json: bool,
+    as_csv: bool,
 ) -> None:
     """Show what answers cost, and what stopping early saved."""
+    if as_csv and (as_json or view == "history"):
+        raise click.UsageError("--csv goes with neither --json nor --by history.")
     with evis.Client() as client:
         if view == "history":
             bands = client.cost_by_history(task)
             data = json.dumps({"items": [band.model_dump() for band in bands]})
             click.echo(data if as_json else _history_table(bands))
+        elif as_csv:
+            click.echo(client.costs_as_csv(view, task, rate), nl=False)
         else:
             spent = client.costs(view, task, rate)
             click.echo(spent.model_dump_json() if as_json else _cost_table(spent))
@@ -101,6 +110,7 @@ def _history_table(bands: Sequence[HistoryBand]) -> str:
     rows = [
         {
             "method": band.method,
+            "rule": band.rule,
             "history": f"{band.least_history:,} to {band.most_history:,}",
             "accepted": _figure(band.accepted),
             "abstained": _figure(band.abstained),

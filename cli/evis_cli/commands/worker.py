@@ -67,7 +67,7 @@ robocasa_options = all_of(
 @robocasa_options
 @click.option("--manual", is_flag=True, help="Show each start to a person, who types the outcome.")
 @click.option("--replay", is_flag=True, help="Draw outcomes from the shipped recordings.")
-@click.option("--name", help="For people to read. By default, the host and process id.")
+@click.option("--name", help="For people to read. By default, the host's name.")
 @click.option("-n", "count", type=click.IntRange(1, 1000), default=1, help="How many workers.")
 @click.option("--ray", metavar="ADDRESS", help="Run them on this Ray cluster: HOST:PORT or auto.")
 @click.option("--cpus", type=click.FloatRange(0), default=1.0, help="For each worker on Ray.")

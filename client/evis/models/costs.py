@@ -58,9 +58,10 @@ class Costs(Page[CostLine]):
 
 
 class HistoryBand(Reply):
-    """A method's ended searches that learned from about the same number of rollouts."""
+    """Ended searches of one method and rule that learned from about as many rollouts."""
 
     method: str
+    rule: str = Field(description="Such as 5-of-6, or adaptive, certified or unchecked.")
     least_history: int
     most_history: int
     accepted: int

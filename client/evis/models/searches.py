@@ -159,6 +159,9 @@ class SearchSummary(Reply):
 
 
 class Search(SearchSummary):
+    history: list[str] | None = Field(None, description="The contexts that it was held to.")
+    parallelism: int = 1
+    max_infeasible: int | None = None
     confirmation: Confirmation
     trials: list[Trial]
     answer: int | None = Field(description="The id of the answer that it made, if it made one.")

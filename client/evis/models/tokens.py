@@ -33,6 +33,10 @@ class NewToken(Token):
     token: str = Field(description="Shown this once: only its hash is stored.")
 
 
+class Identity(Reply):
+    role: Role
+
+
 class SignIn(Reply):
     token: str
     expires_at: datetime

@@ -23,11 +23,28 @@ class WorkerSpec(Request):
     )
 
 
+Health = Literal["idle", "busy", "failing", "lost", "stopped"]
+
+
+class Activity(Reply):
+    """The rollout that a worker is running."""
+
+    search: int = Field(description="Or the collection, if the purpose is history.")
+    task: str
+    context: str
+    purpose: Purpose
+    started_at: datetime
+
+
 class Worker(Reply):
     id: str
     name: str
     tasks: list[str]
-    health: Literal["busy", "idle", "silent"]
+    health: Health = Field(
+        description="Failing: its last attempt gave no result. Lost: it has not been heard for "
+        "about a minute. Stopped: it said that it was leaving."
+    )
+    running: Activity | None = None
     last_seen_at: datetime
     last_error: str | None
     last_error_at: datetime | None

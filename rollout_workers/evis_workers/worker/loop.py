@@ -1,7 +1,6 @@
 """The worker loop: lease, run, report, and outlast whatever goes wrong in between."""
 
 import logging
-import os
 import secrets
 import socket
 import threading
@@ -31,7 +30,8 @@ _LONGEST_BEAT = 15.0
 
 
 def default_name() -> str:
-    return f"{socket.gethostname()}-{os.getpid()}"
+    """The same after a restart, so that the worker keeps its row and its line of costs."""
+    return socket.gethostname()
 
 
 def warn_of_assumed_policy(policy: str | None, tasks: Sequence[str]) -> None:
@@ -69,7 +69,7 @@ def run_worker(
             inside `unrelated_errors`.
         tasks: Their names, or a function that gives them and is asked again when work runs out.
         client: By default, the service at EVIS_URL.
-        name: For people to read. By default, the host and process id.
+        name: For people to read. By default, the host's name.
         stop: Once it is set, the worker finishes its rollout and returns. By default, SIGTERM.
         contexts: Where this worker can run. By default, anywhere.
         policy: The policy that ``run`` runs. The service refuses a task that names another.

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,16 +18,20 @@ class Waiter:
         self.timed_out = False
         self._closing = closing
 
-    async def sleep(self, deadline: float) -> bool:
-        """Wait for a change since the last call. False at the deadline, or on shutdown."""
+    async def sleep(self, deadline: float, at_most: float = math.inf) -> bool:
+        """Wait for a change since the last call, or ``at_most`` seconds.
+
+        False at the deadline, or on shutdown.
+        """
         if self._closing.is_set():
             return False
+        until = min(deadline, asyncio.get_running_loop().time() + at_most)
         try:
-            async with asyncio.timeout_at(deadline):
+            async with asyncio.timeout_at(until):
                 await self.woken.wait()
         except TimeoutError:
-            self.timed_out = True
-            return False
+            self.timed_out = until == deadline
+            return not self.timed_out
         self.woken.clear()
         return not self._closing.is_set()
 

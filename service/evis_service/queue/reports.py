@@ -70,6 +70,8 @@ def _apply(
 
     rollout_id = _store(state, lease, trial, report, seconds)
     _count_cost(state, lease, report.outcome, seconds)
+    if lease.is_failing:
+        rows.change(state.connection, schema.workers, lease.worker_id, is_failing=False)
     # The search may have been cancelled because its context changed.
     if lease.is_wanted:
         provenance.hold_to(state.connection, lease.task_id, trial, report.provenance)

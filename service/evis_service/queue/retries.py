@@ -41,9 +41,8 @@ def requeue(
     counts["possible_failures"] = lease.possible_failures + (not unrelated)
     rows.change(connection, schema.trials, lease.trial_id, state=fate, **counts)
     if ending != "released":
-        rows.change(
-            connection, schema.workers, lease.worker_id, last_error=message, last_error_at=now
-        )
+        error = {"last_error": message, "last_error_at": now, "is_failing": True}
+        rows.change(connection, schema.workers, lease.worker_id, **error)
     if lease.is_wanted and (errors >= ERRORS_BEFORE_PAUSE or losses >= LOSSES_BEFORE_PAUSE):
         cause = f"{errors + losses} tries at one rollout. Worker {lease.worker}: {message}"
         if search.is_open:

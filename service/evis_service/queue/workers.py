@@ -5,18 +5,20 @@ from datetime import timedelta
 
 from sqlalchemy import Connection
 
-from evis import limits
-from evis.models.workers import Worker, WorkerSpec
+from evis.models.workers import Activity, Health, Worker, WorkerSpec
 from evis_service import catalog, clock, refusals
 from evis_service.queue import retries
 from evis_service.tokens import Caller
 from evis_storage import leases, rows, schema, tasks, workers
 from evis_storage.database import Database
+from evis_storage.leases import Running
 from evis_storage.workers import WorkerRow
 
 # An idle worker's polls are noted no more often than this, since each note is a disk write.
-SEEN_EVERY = timedelta(seconds=60)
-_SILENT_AFTER = SEEN_EVERY + timedelta(seconds=limits.WAIT_SECONDS)
+SEEN_EVERY = timedelta(seconds=20)
+# A long poll counts as a sign of life this often, for as long as its caller is connected.
+PRESENCE_SECONDS = 25
+_LOST_AFTER = SEEN_EVERY + timedelta(seconds=PRESENCE_SECONDS + 5)
 
 
 def register(database: Database, caller: Caller, spec: WorkerSpec, lease_seconds: float) -> Worker:
@@ -28,7 +30,7 @@ def register(database: Database, caller: Caller, spec: WorkerSpec, lease_seconds
                     f"This worker runs the policy {spec.policy!r}, "
                     f"but task {task.name!r} is for {task.policy!r}."
                 )
-        worker_id = secrets.token_hex(16)
+        worker_id, now = secrets.token_hex(16), clock.now()
         rows.add(
             connection,
             schema.workers,
@@ -39,10 +41,11 @@ def register(database: Database, caller: Caller, spec: WorkerSpec, lease_seconds
             contexts=spec.contexts,
             assets=spec.assets,
             lease_seconds=spec.lease_seconds or lease_seconds,
-            last_seen_at=clock.now(),
+            last_seen_at=now,
+            registered_at=now,
         )
         worker = find(connection, caller, worker_id)
-    return _show(worker, {task.id: task for task in served}, busy=False)
+    return _show(worker, {task.id: task for task in served}, None)
 
 
 def retire(database: Database, caller: Caller, worker_id: str) -> None:
@@ -53,18 +56,32 @@ def retire(database: Database, caller: Caller, worker_id: str) -> None:
 
 
 def page(connection: Connection, skip: int, limit: int) -> list[Worker]:
-    found, busy = workers.page(connection, skip, limit), leases.busy_workers(connection)
+    found = workers.page(connection, skip, limit, clock.now() - _LOST_AFTER)
     served = tasks.by_id(connection, {key for worker in found for key in worker.task_ids})
-    return [_show(worker, served, busy=worker.id in busy) for worker in found]
+    running = leases.running(connection)
+    return [_show(worker, served, running.get(worker.id)) for worker in found]
 
 
-def _show(worker: WorkerRow, served: dict[int, tasks.TaskRow], *, busy: bool) -> Worker:
-    silent = worker.retired_at or abs(clock.now() - worker.last_seen_at) > _SILENT_AFTER
+def _show(worker: WorkerRow, served: dict[int, tasks.TaskRow], running: Running | None) -> Worker:
     return Worker(
         **worker._asdict(),
         tasks=[served[key].name for key in worker.task_ids if key in served],
-        health="busy" if busy else "silent" if silent else "idle",
+        health=_health(worker, running),
+        running=Activity(**running._asdict()) if running else None,
     )
+
+
+def _health(worker: WorkerRow, running: Running | None) -> Health:
+    heard, patience = worker.last_seen_at, _LOST_AFTER
+    if running:
+        # With a long lease, it need not be heard until that is nearly over.
+        heard = max(heard, running.started_at)
+        patience = max(patience, timedelta(seconds=worker.lease_seconds - 5))
+    if worker.retired_at:
+        return "stopped"
+    if abs(clock.now() - heard) > patience:
+        return "lost"
+    return "failing" if worker.is_failing else "busy" if running else "idle"
 
 
 def find(connection: Connection, caller: Caller, worker_id: str) -> WorkerRow:

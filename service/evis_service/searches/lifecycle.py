@@ -27,7 +27,9 @@ def advance(state: SearchState, study: Study) -> None:
         task = catalog.find_task(state.connection, search.task)
         now = candidates.pool_id_now(state.connection, task, search.context_id)
         search.holds = now == search.pool_id
-    cost_sums.add_ending(state.connection, search)
+    is_capped = search.infeasible_rollouts >= study.plan.infeasible_cap
+    is_stuck = result.status == "abstained" and (is_capped or not search.queries)
+    cost_sums.add_ending(state.connection, search, was_stopped_by_floor=is_stuck)
     if result.evidence:
         search.evidence = asdict(result.evidence)
         answer = search.evidence.pop("candidate")

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from evis import limits
 from evis.models.searches import Search, SearchRequest
 from evis_search import Plan, SearchError, Study
-from evis_search.qualification import default_budget, rule_of
+from evis_search.qualification import default_budget, least_budget, rule_of
 from evis_service import catalog, refusals
 from evis_service.searches import lifecycle, links, views
 from evis_service.searches.history_cache import last_id
@@ -109,6 +109,11 @@ def _as_asked(connection: Connection, request: SearchRequest) -> dict[str, Any]:
     columns = request.model_dump(include=fields)
     try:
         rule = rule_of(columns["qualification"])
+        if (least := least_budget(rule)) > limits.BUDGET:
+            raise SearchError(
+                f"It takes at least {least:,} queries to pass {rule}, and a search may spend "
+                f"at most {limits.BUDGET:,}. Ask for less."
+            )
         budget = request.budget or min(default_budget(rule), limits.BUDGET)
         Plan(request.method, budget, rule)
     except SearchError as error:

@@ -9,7 +9,7 @@ from evis_search.evidence import is_free
 from evis_search.history import OUTCOMES
 from evis_service import pools, refusals
 from evis_service.searches.state import trial_seed
-from evis_storage import answers, searches
+from evis_storage import answers, contexts, searches
 from evis_storage.searches import SearchRow
 
 
@@ -62,4 +62,7 @@ def details(connection: Connection, row: SearchRow) -> dict[str, Any]:
     }
     answer = answers.of_search(connection, row.id) if row.answer else None
     made = {"answer": answer and answer.id, "answer_state": answer and answer.state}
-    return summary(row) | made | {"confirmation": counts, "trials": trials}
+    history = None
+    if row.history_context_ids is not None:
+        history = sorted(c.name for c in contexts.among(connection, "id", row.history_context_ids))
+    return summary(row) | made | {"confirmation": counts, "trials": trials, "history": history}

@@ -1,7 +1,5 @@
 """Signing in, roles, and what is served without a token."""
 
-import re
-
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
@@ -69,9 +67,8 @@ def test_a_read_only_token_looks_but_cannot_act_and_ends_when_revoked(tab, sqlit
         if reader not in token:
             expect(tab.get_by_role("alert")).to_contain_text("does not know that token")
     tab.get_by_role("link", name="kitchen").click()
-    tab.get_by_role("button", name="Cancel").click()
-    expect(tab.get_by_role("alert")).to_have_text(re.compile("may not change.*admin token"))
-    assert sqlite_client.search(search.id).status == "running"
+    expect(tab.locator("h1")).to_contain_text(search.status)
+    expect(tab.get_by_role("button")).to_have_text(["Sign out"])
 
     sqlite_client.revoke_token("reader")
     tab.get_by_role("link", name="Cost").click()

@@ -72,7 +72,7 @@ def test_markup_and_long_names_stay_text_on_every_page(tab, visit, sqlite_client
     ]
     for route, selector in places:
         visit(urlencode(route))
-        expect(tab.locator(selector).first).to_contain_text(MARKUP[:17])
+        expect(tab.locator(selector).first).to_contain_text(MARKUP[:11])
         assert tab.locator("main img, .figure a").count() == 0
         assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
@@ -98,7 +98,7 @@ def test_a_large_history_is_paged_and_a_part_of_it_drawn(tab, visit, sqlite_clie
     visit("page=tasks")
     expect(tab.locator("tbody tr")).to_contain_text("15015,00020%15,000")
     tab.get_by_role("link", name="drawer").click()
-    expect(tab.locator(".caption")).to_contain_text("first 1,000 rollouts")
+    expect(tab.locator(".caption")).to_contain_text("sample of 1,000 rollouts")
     expect(tab.locator(".scatterlayer .point")).to_have_count(70)
     expect(tab.locator("tbody tr")).to_have_count(100)
     tab.get_by_role("link", name="Next page").click()

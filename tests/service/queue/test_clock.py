@@ -1,23 +1,10 @@
 """The service's clock steps back an hour."""
 
 from contextlib import closing
-from datetime import timedelta
 
-import pytest
-
-from evis_service import clock
 from evis_service.queue import retries
 from evis_storage.database import Database
 from support.kitchens import define, register
-
-
-@pytest.fixture
-def move_clock(monkeypatch):
-    def move(**step):
-        before = clock.now
-        monkeypatch.setattr(clock, "now", lambda: before() + timedelta(**step))
-
-    return move
 
 
 def test_no_cost_is_negative(sqlite_client, move_clock):
@@ -40,4 +27,4 @@ def test_a_dead_workers_lease_lasts_no_longer(client, database_url, move_clock):
         move_clock(seconds=61)
         retries.expire_overdue(database)
     assert client.lease(other).seed == lease.seed
-    assert {each.name: each.health for each in client.workers()}["robot"] == "silent"
+    assert {each.name: each.health for each in client.workers()}["robot"] == "lost"

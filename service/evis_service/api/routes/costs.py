@@ -2,18 +2,19 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from evis.models.base import Name, Page
 from evis.models.costs import MOST_RATE, CostByHistory, Costs, Coverage, Grouping, TaskCoverage
 from evis_service import catalog
 from evis_service.api.routes.parameters import Limit, NameCursor, next_cursor
 from evis_service.api.service import CurrentService
-from evis_service.costs import band, line
+from evis_service.costs import as_csv, band, line
 from evis_storage import costs
 
 router = APIRouter(prefix="/v1", tags=["costs and coverage"])
 
+_EVERY_LINE = 2**31 - 1
 Rate = Annotated[
     float | None,
     Query(ge=0, le=MOST_RATE, description="Money for an hour of robot or simulator time."),
@@ -40,6 +41,22 @@ def get_costs(
         next=next_cursor([row["name"] for row in rows], limit),
         total=line("total", total, rate),
     )
+
+
+@router.get("/costs/csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
+def get_costs_as_csv(
+    service: CurrentService,
+    group_by: Grouping = "task",
+    task: Name | None = None,
+    rate: Rate = None,
+) -> Response:
+    """Every line of one view, and then the total."""
+    with service.database.snapshot() as connection:
+        task_id = catalog.filters(connection, task)["task_id"]
+        rows = costs.spending(connection, group_by, task_id, None, _EVERY_LINE)
+        total = costs.total(connection, task_id)
+    lines = [*(line(row["name"], row, rate) for row in rows), line("total", total, rate)]
+    return Response(as_csv(group_by, lines), media_type="text/csv")
 
 
 @router.get("/costs/history")

@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from evis.models.base import Name, Page, Reply
-from evis.models.tokens import NewToken, SignIn, Token, TokenRequest
+from evis.models.tokens import Identity, NewToken, SignIn, Token, TokenRequest
 from evis_service import tokens
 from evis_service.api.service import CurrentCaller, CurrentService
 from evis_storage.tokens import valid
@@ -52,6 +52,12 @@ def list_tokens(service: CurrentService) -> Page[Token]:
 def revoke_token(service: CurrentService, name: Name) -> None:
     """The token stops working at once, in every service process."""
     tokens.revoke_token(service.database, name)
+
+
+@router.get("/v1/identity")
+def identity(caller: CurrentCaller) -> Identity:
+    """The role of the caller's token."""
+    return Identity(role=caller.role)
 
 
 @router.post("/v1/sign-ins", status_code=201)

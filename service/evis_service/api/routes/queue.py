@@ -45,7 +45,7 @@ async def lease(
             # Work may have come between the attempt and the start of the watch.
             if service.long_polls.notified != seen:
                 waiter.woken.set()
-            while not taken and await waiter.sleep(deadline):
+            while not taken and await waiter.sleep(deadline, workers.PRESENCE_SECONDS):
                 if await request.is_disconnected():
                     break
                 _, taken = await service.leasing(attempt)

@@ -30,11 +30,16 @@ def list_rollouts(
     search: Annotated[int | None, Query(ge=0, lt=2**63)] = None,
     cursor: Cursor = 0,
     limit: Limit = 1000,
+    sample: Annotated[bool, Query(description="Up to `limit` from all over, as one page.")] = False,
 ) -> Page[Rollout]:
     """Rollouts in the order stored."""
     with service.database.read() as connection:
         filters = catalog.filters(connection, task, context)
-        rows = rollouts.page(connection, cursor, limit + 1, search_id=search, **filters)
+        filters["search_id"] = search
+        if sample:
+            rows = rollouts.sample(connection, limit, **filters)
+        else:
+            rows = rollouts.page(connection, cursor, limit + 1, **filters)
         items = show(connection, rows[:limit])
     return Page[Rollout](items=items, next=next_cursor([row["id"] for row in rows], limit))
 

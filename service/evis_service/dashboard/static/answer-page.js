@@ -1,7 +1,19 @@
 // One answer: its pose and evidence, its later runs over time, and its changes.
 
 import { get, remove } from "./api.js";
-import { card, el, field, fill, heading, openDialog, pill, problem, table, tile } from "./dom.js";
+import {
+  card,
+  el,
+  field,
+  heading,
+  layOut,
+  openDialog,
+  pill,
+  problem,
+  table,
+  tile,
+  update,
+} from "./dom.js";
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
 import { axis, colour, draw } from "./plot.js";
@@ -40,7 +52,7 @@ function header(answer) {
   const all = el("a", { href: linkTo({ page: "answers", task }) }, task);
   const origin = el("a", { href: linkTo({ search }) }, `search ${search}`);
   const facts = [`Answer ${answer.id}, from `, origin, ` · ${format.moment(answer.accepted_at)}`];
-  const withdraw = el("button", { onclick: () => confirmWithdrawal(answer) }, "Withdraw");
+  const withdraw = el("button.changes", { onclick: () => confirmWithdrawal(answer) }, "Withdraw");
   const title = [all, el("span.muted", " in "), context, pill(state)];
   return heading(title, facts, state === "current" && withdraw);
 }
@@ -121,17 +133,18 @@ export async function answerPage(main, route, signal) {
   const { space } = await patiently(() => get(["tasks", task], {}, signal), signal);
   document.title = `${task} in ${context} · EVIS`;
 
-  const [top, cards, changes] = [el("div"), el("div.findings"), el("div")];
+  const [cards, changes] = [el("div.findings"), el("div")];
   const figures = [el("div.figure"), el("div.figure.short")];
   const none = el("p.muted", "None yet. A robot reports each of its runs with report_run.");
-  fill(main, top, cards, card("Later runs", none, figures), card("Changes", changes));
-  const show = async (answer) => {
-    fill(top, header(answer));
-    fill(cards, findings(answer, space));
-    fill(changes, table(CHANGE_COLUMNS, answer.changes));
+  const below = [card("Later runs", none, figures), card("Changes", changes)];
+  const top = layOut(main, null, cards, below);
+  const show = (answer) => {
+    update(top, header(answer));
+    update(cards, findings(answer, space));
+    update(changes, table(CHANGE_COLUMNS, answer.changes));
     none.hidden = answer.totals.length > 0;
     for (const figure of figures) figure.hidden = !none.hidden;
-    if (none.hidden) await plotRuns(figures, answer);
+    if (none.hidden) plotRuns(figures, answer);
   };
   await keepCurrent(load, show, signal);
 }

@@ -1,7 +1,20 @@
 // Every context of a task, and the pose that robots get there.
 
 import { get, taskNames } from "./api.js";
-import { card, el, empty, field, fill, heading, name, pager, pill, select, table } from "./dom.js";
+import {
+  card,
+  el,
+  empty,
+  field,
+  heading,
+  layOut,
+  name,
+  pager,
+  pill,
+  select,
+  table,
+  update,
+} from "./dom.js";
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
 import { go, linkTo, linkWith } from "./route.js";
@@ -46,21 +59,21 @@ export async function answersPage(main, { task: chosen, attention, cursor }, sig
   const tasks = await patiently(() => taskNames(signal), signal);
   if (!(chosen ?? tasks[0])) {
     const advice = "A first import proposes the task from your file.";
-    const none = empty("No tasks yet", advice, "evis import results.csv --task NAME");
-    return fill(main, heading(...TITLE), card(null, none));
+    const none = empty("No tasks yet", advice, "evis import results.csv --task NAME --policy POLICY");
+    return layOut(main, heading(...TITLE), card(null, none));
   }
   const task = await patiently(() => get(["tasks", chosen ?? tasks[0]], {}, signal), signal);
   const taskChoice = select(tasks, task.name, (task) => go(linkWith({ task })));
   const filter = select(FILTERS, attention, (attention) => go(linkWith({ attention })));
   const list = card(null);
-  fill(main, heading(...TITLE, field("Task", taskChoice), field("Show", filter)), list);
+  layOut(main, heading(...TITLE, field("Task", taskChoice), field("Show", filter)), list);
 
   const query = { attention, cursor, limit: 100 };
   const draw = ({ items, next }) => {
     const none = attention
       ? empty("Nothing needs attention", "Every context has an answer, and none is failing.")
       : empty("No contexts yet", "A context is one room.", "evis context add NAME");
-    fill(list, items.length ? table(columns(task.space), items) : none, pager(next));
+    update(list, items.length ? table(columns(task.space), items) : none, pager(next));
   };
   await keepCurrent(() => get(["tasks", task.name, "answers"], query, signal), draw, signal);
 }

@@ -1,6 +1,8 @@
 // Calls to the service. The token lives in this tab's sessionStorage and travels in a header.
 
 const TOKEN = "evis.token";
+// A service that has frozen keeps its connections open, and is known only by its silence.
+const PATIENCE_SECONDS = { GET: 10, POST: 60, PUT: 60, DELETE: 60 };
 
 export const session = {
   token: () => sessionStorage.getItem(TOKEN),
@@ -38,18 +40,21 @@ async function send(segments, { query = {}, body, method = "GET", signal } = {})
     Authorization: `Bearer ${session.token()}`,
     "Content-Type": "application/json",
   };
-  const options = { method, headers, signal, body: JSON.stringify(body), credentials: "omit" };
-  const reply = await fetch(address, options).catch(() => {
-    signal?.throwIfAborted();
-    throw new ApiError("The service does not answer.", 0);
-  });
+  const silence = new AbortController();
+  const patience = PATIENCE_SECONDS[method] + (query.wait ?? 0);
+  const timer = setTimeout(() => silence.abort(), 1000 * patience);
+  const either = AbortSignal.any([silence.signal, signal].filter(Boolean));
+  const options = { method, headers, body: JSON.stringify(body), credentials: "omit" };
+  const reply = await fetch(address, { ...options, signal: either })
+    .catch(() => {
+      signal?.throwIfAborted();
+      throw new ApiError("The service does not answer.", 0);
+    })
+    .finally(() => clearTimeout(timer));
   if (reply.ok) return reply;
   if (reply.status === 401) window.dispatchEvent(new Event("token-refused"));
   const problem = await reply.json().catch(() => ({}));
   const detail = problem.detail ?? `The service answered ${reply.status}.`;
-  if (reply.status === 403 && method !== "GET") {
-    throw new ApiError("This token may not change anything. Sign in with an admin token.", 403);
-  }
   throw new ApiError(detail, reply.status);
 }
 
@@ -65,8 +70,12 @@ export async function remove(segments, query) {
   return (await send(segments, { method: "DELETE", query })).json();
 }
 
-export async function blob(segments) {
-  return (await send(segments)).blob();
+export async function put(segments, body) {
+  return (await send(segments, { method: "PUT", body })).json();
+}
+
+export async function blob(segments, query) {
+  return (await send(segments, { query })).blob();
 }
 
 export async function taskNames(signal) {

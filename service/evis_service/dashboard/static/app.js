@@ -2,9 +2,10 @@
 
 import { answerPage } from "./answer-page.js";
 import { answersPage } from "./answers-page.js";
-import { session } from "./api.js";
+import { get, session } from "./api.js";
 import { costPage } from "./cost-page.js";
 import { card, el, empty, field, fill, problem } from "./dom.js";
+import { patiently } from "./live.js";
 import { openNewSearch } from "./new-search.js";
 import { discardFigures } from "./plot.js";
 import { currentRoute, linkTo } from "./route.js";
@@ -24,12 +25,17 @@ const PAGES = new Map([
 const main = document.querySelector("main");
 const nav = document.querySelector("nav");
 let visit = new AbortController();
+let shown;
+// The token whose role the page is showing buttons for.
+let roleIsOf;
 
-function leave() {
+/** Going to other settings of the same page leaves it up until they are loaded. */
+function leave(next) {
   visit.abort();
   visit = new AbortController();
   discardFigures(main);
-  main.replaceChildren();
+  if (!next || next !== shown) main.replaceChildren();
+  shown = next;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   document.getElementById("connection").hidden = true;
 }
@@ -79,15 +85,21 @@ async function show() {
   if (!/^[ -~]+$/.test(session.token())) return refuseToken();
   await session.tradeLink();
 
-  leave();
-  const { signal } = visit;
   const [section, page] = choosePage(route);
+  // One search's or answer's buttons must not stay up under another's address.
+  leave(route.search || route.answer ? null : page);
+  const { signal } = visit;
   nav.hidden = false;
   for (const link of nav.querySelectorAll("a")) {
     link.ariaCurrent = String(link.hash === linkTo({ page: section }));
     if (link.ariaCurrent === "true") document.title = `${link.textContent} · EVIS`;
   }
   try {
+    if (roleIsOf !== session.token()) {
+      const { role } = await patiently(() => get(["identity"], {}, signal), signal);
+      document.body.classList.toggle("may-change", role === "admin");
+      roleIsOf = session.token();
+    }
     await page(main, route, signal);
   } catch (error) {
     if (signal.aborted) return;

@@ -89,27 +89,37 @@ export function spendingFigure({ group_by, items }, measure, currency) {
   return [traces, { barmode: "stack", xaxis: amounts, yaxis: names }];
 }
 
-function describeBand({ method, least_history, most_history, accepted, abstained, ...cost }) {
+function describeBand({ least_history, most_history, accepted, abstained, ...band }) {
   return [
-    `${method}, history of ${format.count(least_history)} to ${format.count(most_history)}`,
-    `${format.decimal(cost.queries_per_answer)} queries an answer`,
+    `${lineOf(band)}, history of ${format.count(least_history)} to ${format.count(most_history)}`,
+    `${format.decimal(band.queries_per_search)} queries a search`,
+    `${format.decimal(band.queries_per_answer)} queries an answer`,
     `${format.count(accepted)} accepted, ${format.count(abstained)} abstained`,
   ].join("<br>");
 }
 
-/** Queries per answer against the size of history, a line for each method. */
+const lineOf = ({ method, rule }) => `${method}, ${rule}`;
+const DASHES = ["solid", "dash", "dot", "dashdot"];
+
+/** Queries per search against the size of history, a line for each method and rule. */
 export function historyFigure(bands) {
   // Bands double in size, and those between no history and the least would be empty space.
   const levels = [...new Set(bands.map((band) => band.least_history))].sort((a, b) => a - b);
-  const traces = [...Map.groupBy(bands, ({ method }) => method)].map(([method, members]) => ({
+  const rules = [...new Set(bands.map(({ rule }) => rule))];
+  const traces = [...Map.groupBy(bands, lineOf)].map(([name, members]) => ({
     type: "scatter",
     mode: "lines+markers",
-    name: label(method),
+    name: label(name),
     x: members.map((band) => levels.indexOf(band.least_history)),
-    y: members.map((band) => band.queries_per_answer),
-    line: { color: colour(METHOD_COLOURS.get(method)), width: 2 },
+    y: members.map((band) => band.queries_per_search),
+    line: {
+      color: colour(METHOD_COLOURS.get(members[0].method)),
+      dash: DASHES[rules.indexOf(members[0].rule) % DASHES.length],
+      width: 2,
+    },
     marker: {
       size: members.map((band) => Math.min(6 + Math.sqrt(band.accepted + band.abstained), 14)),
+      symbol: members.map(({ accepted }) => (accepted ? "circle" : "x")),
       opacity: 1,
     },
     hovertext: members.map(describeBand),
@@ -121,5 +131,5 @@ export function historyFigure(bands) {
     range: [-0.4, levels.length - 0.6],
     showgrid: false,
   });
-  return [traces, { xaxis, yaxis: axis("queries per accepted answer", { rangemode: "tozero" }) }];
+  return [traces, { xaxis, yaxis: axis("queries per search", { rangemode: "tozero" }) }];
 }

@@ -1,42 +1,67 @@
 // What was spent, on what, and what was saved.
 
-import { get, taskNames } from "./api.js";
+import { blob, get, taskNames } from "./api.js";
 import { historyFigure, KINDS, MOST_BARS, spendingFigure } from "./cost-figures.js";
 import {
   card,
   el,
   empty,
   field,
-  fill,
   heading,
+  layOut,
   name,
+  openDialog,
   pager,
+  problem,
   select,
   table,
   tabs,
   tile,
+  update,
 } from "./dom.js";
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
 import { draw } from "./plot.js";
-import { go, linkWith } from "./route.js";
+import { linkWith } from "./route.js";
 import { taskFilter } from "./searches-page.js";
 
 const GROUPINGS = ["task", "context", "method", "worker", "day"];
 
-/** A setting from the address, or else the one last used in this browser. */
-function remembered(setting, value, isValid) {
-  if (value !== undefined && isValid(value)) localStorage.setItem(`evis.${setting}`, value);
-  return localStorage.getItem(`evis.${setting}`);
+/** The rate and currency belong to this browser and not to a view, but an address can set them. */
+function takeSettings({ rate, currency, cursor }) {
+  if (rate >= 0 && rate <= 1e9) localStorage.setItem("evis.rate", rate);
+  if (/^[A-Z]{3}$/.test(currency)) localStorage.setItem("evis.currency", currency);
+  window.history.replaceState(null, "", linkWith({ rate: null, currency: null, cursor }));
 }
 
-function rateFields(rate, currency) {
-  const input = el("input", { type: "number", min: 0, max: 1e9, step: "any", value: rate ?? "" });
-  input.onchange = () => input.reportValidity() && go(linkWith({ rate: input.value || 0 }));
-  const codes = select(Intl.supportedValuesOf("currency"), currency, (currency) =>
-    go(linkWith({ currency })),
+const settings = () => ({
+  rate: Number(localStorage.getItem("evis.rate")) || null,
+  currency: localStorage.getItem("evis.currency") ?? "USD",
+});
+
+function rateFields(onChange) {
+  const { rate, currency } = settings();
+  const keep = (setting, value) => {
+    localStorage.setItem(`evis.${setting}`, value);
+    onChange();
+  };
+  const onchange = ({ target }) => target.reportValidity() && keep("rate", target.value || 0);
+  const limits = { type: "number", min: 0, max: 1e9, step: "any" };
+  const input = el("input", { ...limits, value: rate ?? "", onchange });
+  const codes = select(Intl.supportedValuesOf("currency"), currency, (code) =>
+    keep("currency", code),
   );
   return [field("Rate an hour", input), field("Currency", codes)];
+}
+
+async function download(query) {
+  try {
+    const href = URL.createObjectURL(await blob(["costs", "csv"], query));
+    el("a", { href, download: `costs-by-${query.group_by}.csv` }).click();
+    URL.revokeObjectURL(href);
+  } catch (error) {
+    openDialog("The costs were not saved", problem(error.message));
+  }
 }
 
 function tiles(total, rate, money) {
@@ -94,62 +119,57 @@ function coverageNote({ group_by, items, next }, cursor) {
 
 export async function costPage(main, route, signal) {
   const { task, cursor } = route;
-  const rate = Number(remembered("rate", route.rate, (text) => text >= 0 && text <= 1e9)) || null;
-  const currency =
-    remembered("currency", route.currency, (code) => /^[A-Z]{3}$/.test(code)) ?? "USD";
-  const money = format.moneyIn(currency);
-  const measures = ["rollouts", "time", ...(rate ? ["money"] : [])];
-  const measure = measures.includes(route.measure) ? route.measure : measures[0];
+  takeSettings(route);
   const grouping = GROUPINGS.includes(route.by) ? route.by : GROUPINGS[0];
+  const query = () => ({ group_by: grouping, task, rate: settings().rate });
   const tasks = await patiently(() => taskNames(signal), signal);
 
-  const [summary, list, caption] = [el("div.tiles"), card(null), el("p.caption")];
+  const [summary, list, choices] = [el("div.tiles"), card(null), el("span.controls")];
   const [spending, history] = [el("div.figure"), el("div.figure")];
-  const choices = el(
-    "span.controls",
-    tabs("by", GROUPINGS, grouping),
-    tabs("measure", measures, measure, { cursor }),
-  );
-  const trendNote = el("p.caption");
+  const [caption, trendNote] = [el("p.caption"), el("p.caption")];
   const figures = el(
     "div.columns",
     { hidden: true },
     card(["Spent by", choices], spending, caption),
     card("Does cost fall as history grows?", history, trendNote),
   );
-  const subtitle = "What the answers took, and what stopping early saved.";
-  fill(
-    main,
-    heading("Cost", subtitle, taskFilter(tasks, task), rateFields(rate, currency)),
-    summary,
-    figures,
-    list,
-  );
 
-  const load = () =>
-    Promise.all([
-      get(["costs"], { group_by: grouping, task, rate, cursor, limit: 100 }, signal),
+  const load = async () => {
+    const asked = settings();
+    const replies = await Promise.all([
+      get(["costs"], { ...query(), cursor, limit: 100 }, signal),
       get(["costs", "history"], { task }, signal),
     ]);
-  const show = async ([costs, bands]) => {
-    fill(summary, tiles(costs.total, rate, money));
+    // Replies can overtake each other, and must not show money at a rate that is no longer set.
+    return asked.rate === settings().rate ? replies : load();
+  };
+  const show = ([costs, bands]) => {
+    const { rate, currency } = settings();
+    const money = format.moneyIn(currency);
+    const measures = ["rollouts", "time", ...(rate ? ["money"] : [])];
+    const measure = measures.includes(route.measure) ? route.measure : measures[0];
+    update(summary, tiles(costs.total, rate, money));
     figures.hidden = costs.items.length === 0;
     if (figures.hidden) {
-      return fill(
-        list,
-        empty(
-          "Nothing spent yet",
-          "Costs appear as workers report. Imported history costs nothing.",
-        ),
-      );
+      const advice = "Costs appear as workers report. Imported history costs nothing.";
+      return update(list, empty("Nothing spent yet", advice));
     }
-    fill(list, table(columns(costs, money), costs.items), pager(costs.next));
+    // The groupings come last, so that they stay under the pointer when money is added.
+    update(choices, tabs("measure", measures, measure, { cursor }), tabs("by", GROUPINGS, grouping));
+    update(list, table(columns(costs, money), costs.items, costs.total), pager(costs.next));
     caption.textContent = coverageNote(costs, cursor);
-    trendNote.textContent = costs.total.accepted
-      ? "Ended searches, abstentions included. Their contexts and budgets may differ too."
-      : "No search has been accepted yet.";
-    await draw(spending, ...spendingFigure(costs, measure, currency));
-    await draw(history, ...historyFigure(bands.items));
+    trendNote.textContent = bands.items.length
+      ? "Ended searches. A cross: all abstained. Their contexts and budgets may differ too."
+      : "No search has ended yet.";
+    draw(spending, ...spendingFigure(costs, measure, currency));
+    draw(history, ...historyFigure(bands.items));
   };
+  // If this fails, the next refresh says why.
+  const refresh = () => load().then(show, () => {});
+
+  const save = el("button", { onclick: () => download(query()) }, "Save as CSV");
+  const subtitle = "What the answers took, and what stopping early saved.";
+  const controls = [taskFilter(tasks, task), rateFields(refresh), save];
+  layOut(main, heading("Cost", subtitle, controls), summary, figures, list);
   await keepCurrent(load, show, signal);
 }

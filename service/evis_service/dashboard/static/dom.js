@@ -18,6 +18,56 @@ export function fill(element, ...children) {
   element.replaceChildren(...present(children));
 }
 
+/** As `fill`, but elements that are still there stay, with their focus, scroll and presses. */
+export function update(element, ...children) {
+  const wanted = el("div", children).childNodes;
+  patchChildren(element, [...wanted]);
+}
+
+function patchChildren(element, wanted) {
+  const old = [...element.childNodes];
+  for (const [index, node] of wanted.entries()) {
+    if (!old[index]) element.append(node);
+    else if (isSameThing(old[index], node)) patch(old[index], node);
+    else old[index].replaceWith(node);
+  }
+  for (const node of old.slice(wanted.length)) node.remove();
+}
+
+// A press that began on Cancel must not end on Search again, nor on a link to another search.
+const isSameThing = (old, node) =>
+  old.nodeName === node.nodeName &&
+  (!["A", "BUTTON"].includes(old.nodeName) || old.textContent === node.textContent);
+
+function patch(old, node) {
+  if (old.nodeType === Node.TEXT_NODE) {
+    if (old.data !== node.data) old.data = node.data;
+    return;
+  }
+  for (const name of new Set([...old.getAttributeNames(), ...node.getAttributeNames()])) {
+    const value = node.getAttribute(name);
+    if (value === old.getAttribute(name)) continue;
+    // The Content-Security-Policy refuses a style that is set as an attribute.
+    if (name === "style") old.style.cssText = value ?? "";
+    else if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+  }
+  const { onclick, onchange, value } = node;
+  Object.assign(old, { onclick, onchange });
+  patchChildren(old, [...node.childNodes]);
+  if (old.matches("select, input") && old !== document.activeElement) old.value = value;
+}
+
+/** Lays a page out. Its heading is updated in place, since a control there may have led here. */
+export function layOut(main, heading, ...parts) {
+  if (!main.firstElementChild?.matches(".top")) fill(main, el("div.top"));
+  const [top, ...old] = main.children;
+  update(top, heading);
+  for (const part of old) part.remove();
+  main.append(...present(parts));
+  return top;
+}
+
 export function heading(title, subtitle, ...controls) {
   const words = el("div.words", el("h1", title), subtitle && el("p.muted", subtitle));
   return el("div.heading", words, el("div.controls", controls));
@@ -33,9 +83,8 @@ export function tile(label, value, note) {
 
 export const pill = (state) => el(`span.pill.${state}`, state);
 
-/** A user's text on one line, cut short if it must be and whole on hover. */
-export const name = (text, href) =>
-  href ? el("a.name", { title: text, href }, text) : el("span.name", { title: text }, text);
+/** A user's text. It wraps, since long names often differ only at the end. */
+export const name = (text, href) => (href ? el("a.name", { href }, text) : el("span.name", text));
 
 export function empty(title, advice, ...commands) {
   const lines = commands.length > 0 && el("pre", commands.join("\n"));
@@ -64,16 +113,16 @@ function cell(column, row) {
 }
 
 /** Columns are `{title, show(row), numeric}`; one that is `false` is left out. */
-export function table(columns, rows) {
+export function table(columns, rows, total) {
   const shown = columns.filter(Boolean);
   const titles = shown.map((column) => el(column.numeric ? "th.number" : "th", column.title));
-  const body = rows.map((row) =>
+  const line = (row) =>
     el(
       "tr",
       shown.map((column) => cell(column, row)),
-    ),
-  );
-  return el("div.scroll", el("table", el("thead", el("tr", titles)), el("tbody", body)));
+    );
+  const [head, body] = [el("thead", el("tr", titles)), el("tbody", rows.map(line))];
+  return el("div.scroll", el("table", head, body, total && el("tfoot", line(total))));
 }
 
 export function pager(next) {
@@ -91,7 +140,7 @@ export function select(choices, chosen, onChange) {
     return el("option", { value, selected: value === chosen }, text);
   });
   const element = el("select", options);
-  if (onChange) element.onchange = () => onChange(element.value);
+  if (onChange) element.onchange = ({ target }) => onChange(target.value);
   return element;
 }
 

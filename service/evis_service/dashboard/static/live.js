@@ -42,9 +42,8 @@ export async function keepCurrent(load, draw, signal, isLongPoll = () => false) 
   for (;;) {
     const data = await patiently(load, signal);
     signal.throwIfAborted();
-    // Drawing the same again would only take away the user's selection and focus.
     const text = JSON.stringify(data);
-    if (text !== drawn) await draw(data);
+    if (text !== drawn) draw(data);
     drawn = text;
     await pause(isLongPoll(data) ? BREATH_MS : REFRESH_MS);
     await visible();

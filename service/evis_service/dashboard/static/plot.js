@@ -1,6 +1,6 @@
 // Plotly, loaded when the first figure needs it, and dressed in the page's colours.
 
-import { el } from "./dom.js";
+import { el, fill, problem } from "./dom.js";
 
 let loading;
 
@@ -22,7 +22,10 @@ export const colour = (name) =>
 /** Plotly reads some HTML in every label, so users' text goes through here. */
 export function label(text, longest = 80) {
   const letters = [...text];
-  const short = letters.length > longest ? `${letters.slice(0, longest - 1).join("")}…` : text;
+  // Cut in the middle, since long names often differ only at the end.
+  const end = Math.floor(longest / 3);
+  const kept = [...letters.slice(0, longest - end - 1), "…", ...letters.slice(-end)];
+  const short = letters.length > longest ? kept.join("") : text;
   return short.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
@@ -39,9 +42,11 @@ export function axis(title, settings = {}) {
   };
 }
 
+/** Pages do not wait for this, so that a slow figure holds up nothing else. */
 export async function draw(element, traces, layout) {
-  const Plotly = await plotly();
-  if (!element.isConnected) return;
+  const Plotly = await plotly().catch(({ message }) => fill(element, problem(message)));
+  if (!Plotly || !element.isConnected) return;
+  element.querySelector(".problem")?.remove();
   const family = getComputedStyle(element).fontFamily;
   const dressed = {
     font: { family, size: 12, color: colour("muted") },

@@ -6,6 +6,7 @@ import { linkTo } from "./route.js";
 import { budgetMeter } from "./searches-page.js";
 import { isOpen, successesIn } from "./starts.js";
 
+const STAGES = "Where the sequence broke";
 const GLYPHS = { success: "✓", failure: "✕", infeasible: "⊘" };
 
 export const startBadge = ({ letter, kind }) => el(`span.badge.${kind}`, letter);
@@ -105,6 +106,11 @@ export function stagesCard({ trials }, stages) {
   const failures = trials.filter(({ outcome }) => outcome === "failure");
   const brokeAt = (index) => failures.filter((trial) => trial.stages_completed === index).length;
   const unplaced = failures.filter((trial) => trial.stages_completed === null).length;
+  if (unplaced > 0 && unplaced === failures.length) {
+    const runs = format.plural(successesIn(trials) + unplaced, "rollout");
+    const advice = "The worker did not say at which stage. It can, with stages_completed.";
+    return card(STAGES, el("p", `${unplaced} of ${runs} failed.`), el("p.muted", advice));
+  }
   const known = successesIn(trials) + failures.length - unplaced;
   let reached = known;
   const rows = stages.map((stage, index) => {
@@ -112,14 +118,16 @@ export function stagesCard({ trials }, stages) {
     const parts = [
       { kind: "success", amount: reached - broke },
       { kind: "failure", amount: broke },
+      { kind: "unqualified", amount: unplaced, title: "failed, at this stage or another" },
     ];
-    const score = el("small.number", `${broke} of ${reached} broke`);
+    const perhaps = unplaced > 0 ? `, and perhaps ${unplaced} more` : "";
+    const score = el("small.number", `${broke} of ${reached} broke${perhaps}`);
     reached -= broke;
-    return el("div.stage", name(stage), score, meter(parts, known));
+    return el("div.stage", name(stage), score, meter(parts, known + unplaced));
   });
   const note =
     unplaced > 0 && el("p.muted", `${format.plural(unplaced, "failure")} named no stage.`);
-  return card("Where the sequence broke", el("div.stages", rows), note);
+  return card(STAGES, el("div.stages", rows), note);
 }
 
 export function budgetCard(search) {

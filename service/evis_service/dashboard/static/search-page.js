@@ -1,7 +1,7 @@
 // One search, live.
 
 import { get, post } from "./api.js";
-import { card, el, fill, heading, pill, problem } from "./dom.js";
+import { card, el, heading, layOut, pill, problem, update } from "./dom.js";
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
 import { openNewSearch } from "./new-search.js";
@@ -11,7 +11,7 @@ import { spaceView } from "./space-view.js";
 import { gatherStarts, isOpen } from "./starts.js";
 import { timeline } from "./timeline.js";
 
-const LONG_POLL_SECONDS = 25;
+const LONG_POLL_SECONDS = 10;
 
 const isConfirming = (trial) => trial.purpose === "confirmation" && isOpen(trial);
 // The service holds a long poll only on a search that will change by itself.
@@ -20,10 +20,11 @@ const isMoving = ({ status, trials }) =>
 
 function actions(search, act) {
   const isOver = !["running", "paused"].includes(search.status);
+  const button = (text, onclick, look = "") => el(`button.changes${look}`, { onclick }, text);
   return [
-    search.status === "paused" && el("button.primary", { onclick: () => act("resume") }, "Resume"),
-    (!isOver || isMoving(search)) && el("button", { onclick: () => act("cancel") }, "Cancel"),
-    isOver && el("button", { onclick: () => openNewSearch(search) }, "Search again"),
+    search.status === "paused" && button("Resume", () => act("resume"), ".primary"),
+    (!isOver || isMoving(search)) && button("Cancel", () => act("cancel")),
+    isOver && button("Search again", () => openNewSearch(search)),
   ];
 }
 
@@ -50,19 +51,22 @@ export async function searchPage(main, route, signal) {
   ]);
   document.title = `${search.task} in ${search.context} · EVIS`;
 
-  const [top, cards, trials] = [el("div"), el("div.findings"), el("div.timeline.tall")];
+  const [cards, trials] = [el("div.findings"), el("div.timeline.tall")];
   const complaint = problem();
   const view = spaceView(task, "Where it looked");
-  fill(main, top, complaint, cards, el("div.columns.even", view.element, card("Timeline", trials)));
+  const below = el("div.columns.even", view.element, card("Timeline", trials));
+  const top = layOut(main, null, complaint, cards, below);
 
   let expectation = null;
   let starts;
   let note = "";
+  let wasUnheard = false;
   const plot = () => view.show(starts.all, expectation, note, site);
-  const draw = async () => {
+  const draw = () => {
+    complaint.textContent = "";
     starts = gatherStarts(search, task.space);
-    fill(top, header(search, act));
-    fill(
+    update(top, header(search, act));
+    update(
       cards,
       verdictCard(search, task.space),
       qualificationCard(search, starts.all),
@@ -70,16 +74,16 @@ export async function searchPage(main, route, signal) {
       budgetCard(search),
     );
     const wasAtEnd = trials.scrollHeight - trials.scrollTop - trials.clientHeight < 2;
-    fill(trials, timeline(search, task, starts));
+    update(trials, timeline(search, task, starts));
     if (wasAtEnd && isMoving(search)) trials.scrollTop = trials.scrollHeight;
-    await plot();
+    plot();
   };
   const act = async (verb) => {
-    complaint.textContent = "";
     try {
       search = await post([...address, verb]);
-      await draw();
+      draw();
     } catch (error) {
+      wasUnheard = error.isTemporary;
       complaint.textContent = error.message;
     }
   };
@@ -87,6 +91,8 @@ export async function searchPage(main, route, signal) {
     if (starts) {
       search = await get(address, { wait: LONG_POLL_SECONDS, after: search.revision }, signal);
     }
+    // The service is back, so what it says of the search is all that matters.
+    if (wasUnheard) [complaint.textContent, wasUnheard] = ["", false];
     return search;
   };
   // The model behind the expectation may need fitting, so the page does not wait for it.
@@ -99,7 +105,7 @@ export async function searchPage(main, route, signal) {
       signal.throwIfAborted();
       note = `History's expectation is missing: ${error.message}`;
     }
-    if (starts) await plot();
+    if (starts) plot();
   };
   await Promise.all([keepCurrent(load, draw, signal, isMoving), addExpectation()]);
 }

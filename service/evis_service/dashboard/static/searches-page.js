@@ -6,14 +6,15 @@ import {
   el,
   empty,
   field,
-  fill,
   heading,
+  layOut,
   meter,
   name,
   pager,
   pill,
   select,
   table,
+  update,
 } from "./dom.js";
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
@@ -39,7 +40,7 @@ export function taskFilter(names, chosen) {
 }
 
 function result({ configuration, evidence, reason }) {
-  if (!configuration) return reason && el("span.muted", name(reason));
+  if (!configuration) return reason && el("div.why", el("small", { title: reason }, reason));
   const { trials } = evidence;
   if (trials === 0) return "first success, unchecked";
   return [format.trials(evidence), el("span.muted", `, ${format.standing(evidence)}`)];
@@ -65,8 +66,9 @@ function nothingFound(isFiltered, hasTasks) {
   return empty(
     "No searches yet",
     advice,
-    "evis import results.csv --task NAME",
-    "evis search NAME CONTEXT",
+    "evis import results.csv --task NAME --policy POLICY",
+    "evis context add ROOM",
+    "evis search --task NAME ROOM",
   );
 }
 
@@ -77,7 +79,7 @@ export async function searchesPage(main, { task, context, status, cursor }, sign
     ? `In ${context}, newest first.`
     : "Each looks for a reliable start for one task in one context.";
   const list = card(null);
-  fill(
+  layOut(
     main,
     heading("Searches", subtitle, taskFilter(tasks, task), field("Status", statuses)),
     list,
@@ -87,7 +89,7 @@ export async function searchesPage(main, { task, context, status, cursor }, sign
   const draw = ({ items, next }) => {
     const isFiltered = task || context || status;
     const body = items.length ? table(COLUMNS, items) : nothingFound(isFiltered, tasks.length);
-    fill(list, body, pager(next));
+    update(list, body, pager(next));
   };
   await keepCurrent(load, draw, signal);
 }

@@ -1,7 +1,19 @@
 // Tasks, and where each has history.
 
 import { get } from "./api.js";
-import { card, el, empty, fill, heading, meter, name, pager, pill, table } from "./dom.js";
+import {
+  card,
+  el,
+  empty,
+  heading,
+  layOut,
+  meter,
+  name,
+  pager,
+  pill,
+  table,
+  update,
+} from "./dom.js";
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
 import { linkTo, linkWith } from "./route.js";
@@ -51,15 +63,15 @@ const TASK_COLUMNS = [
 
 export async function tasksPage(main, { cursor }, signal) {
   const list = card(null);
-  fill(
+  layOut(
     main,
     heading("Tasks", "Each frozen policy, and the history that guides its searches."),
     list,
   );
   const draw = ({ items, next }) => {
     const advice = "A first import proposes the task from your file.";
-    const none = empty("No tasks yet", advice, "evis import results.csv --task NAME");
-    fill(list, items.length ? table(TASK_COLUMNS, items) : none, pager(next));
+    const none = empty("No tasks yet", advice, "evis import results.csv --task NAME --policy POLICY");
+    update(list, items.length ? table(TASK_COLUMNS, items) : none, pager(next));
   };
   await keepCurrent(() => get(["coverage"], { cursor, limit: 100 }, signal), draw, signal);
 }
@@ -100,26 +112,36 @@ export async function taskPage(main, route, signal) {
   const links = ["Answers", "Searches"].map((page) =>
     el("a.button", { href: linkTo({ page: page.toLowerCase(), task: task.name }) }, page),
   );
-  fill(
+  layOut(
     main,
     heading(task.name, `${task.policy} · ${task.stages.join(" → ")}`, everywhere, links),
     el("div.columns", view.element, card("History by context", list)),
   );
 
-  const plotRollouts = async () => {
-    const query = { task: task.name, context, limit: MOST_DOTS };
-    const { items, next } = await patiently(() => get(["rollouts"], query, signal), signal);
-    const note = next ? `Only the first ${format.count(MOST_DOTS)} rollouts are drawn.` : "";
-    const counting = items.filter((rollout) => !rollout.void);
-    await view.show(dots(counting, task.space), null, note);
+  let [total, rollouts] = [];
+  const load = async () => {
+    const [coverage, costs] = await Promise.all([
+      get(["tasks", task.name, "coverage"], { cursor, limit: 100 }, signal),
+      get(["costs"], { task: task.name, limit: 1 }, signal),
+    ]);
+    // The total changes with any rollout, and is far cheaper to ask for than a sample.
+    if (JSON.stringify(costs.total) !== total) {
+      const query = { task: task.name, context, limit: MOST_DOTS, sample: true };
+      rollouts = (await get(["rollouts"], query, signal)).items;
+      total = JSON.stringify(costs.total);
+    }
+    return [coverage, rollouts];
   };
-  const load = () => get(["tasks", task.name, "coverage"], { cursor, limit: 100 }, signal);
-  const draw = ({ items, next }) => {
+  const draw = ([{ items, next }, rollouts]) => {
     const none = empty(
       "No history yet",
       "Record some with evis collect, or bring it with evis import.",
     );
-    fill(list, items.length ? table(contextColumns(route), items) : none, pager(next));
+    update(list, items.length ? table(contextColumns(route), items) : none, pager(next));
+    const isSample = rollouts.length === MOST_DOTS;
+    const note = isSample ? `An even sample of ${format.count(MOST_DOTS)} rollouts is drawn.` : "";
+    const counting = rollouts.filter((rollout) => !rollout.void);
+    view.show(dots(counting, task.space), null, note);
   };
-  await Promise.all([plotRollouts(), keepCurrent(load, draw, signal)]);
+  await keepCurrent(load, draw, signal);
 }

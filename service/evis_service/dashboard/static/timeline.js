@@ -25,9 +25,10 @@ async function playVideo(rollout) {
 }
 
 function result(trial, stages) {
+  const play = el("button.small", { onclick: () => playVideo(trial.rollout) }, "Play");
   const stage = stages.length > 1 && trial.outcome === "failure" && stages[trial.stages_completed];
   const words = stage ? `broke at ${stage}` : (trial.outcome ?? STATES[trial.state]);
-  return el("span.result", outcomeMark(trial), name(words));
+  return el("span.result", outcomeMark(trial), name(words), trial.has_video && play);
 }
 
 export function timeline({ trials }, { space, stages }, starts) {
@@ -37,13 +38,10 @@ export function timeline({ trials }, { space, stages }, starts) {
     const pose = format.pose(trial.configuration, space);
     return el("div.why", trial.reason, isNewStart && el("small", { title: pose }, pose));
   };
-  const video = ({ has_video, rollout }) =>
-    has_video && el("button.small", { onclick: () => playVideo(rollout) }, "Play");
   const columns = [
     { title: "#", show: (trial) => el("span.muted", positions.get(trial)) },
     { title: "Start", show: (trial) => startBadge(starts.of(trial)) },
     { title: "Outcome", show: (trial) => result(trial, stages) },
-    trials.some(({ has_video }) => has_video) && { title: "Video", show: video },
     { title: "Phase", show: ({ purpose }) => el(`span.key.${purpose}`, purpose) },
     { title: "Why this start", show: why },
     trials.some(({ probability }) => probability !== null) && {
