@@ -132,11 +132,11 @@ def test_what_is_set_aside_is_searched_only_in_held_out_problems_and_never_tuned
     assert "camera-close-drawer" not in tuned
     assert all(int(name[-2:]) % 2 for name in tuned["camera-open-drawer"].contexts)
     by_name = {each.name: each for each in problems.standard_problems(12, 48)}
-    world = by_name["camera-open-drawer-held-out"].world
+    world = by_name["camera-counter-to-drawer-held-out"].world
     cases = list(world(0, np.random.default_rng(0)))
     assert [int(case.context[-2:]) % 2 for case in cases] == [0] * 8
     used = {world.recording.contexts[row] for row in cases[0].history["context"]}
-    assert used == set(tuned["camera-open-drawer"].contexts)
+    assert used == set(tuned["camera-counter-to-drawer"].contexts)
 
 
 def test_a_skill_has_no_say_in_the_settings_that_it_is_judged_under():

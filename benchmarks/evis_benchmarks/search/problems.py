@@ -143,7 +143,7 @@ def _held_out(recordings: dict[str, Recording], contexts: int, rollouts: int) ->
     for name, each in recordings.items():
         if name in _TASKS_SET_ASIDE:
             worlds[name] = RecordedWorld(each, min(contexts, len(each.contexts) // 2), rollouts)
-        elif _is_camera(name) and {*each.contexts} >= {*_KITCHENS_SET_ASIDE}:
+        elif _is_camera(name) and {*each.contexts} & {*_KITCHENS_SET_ASIDE}:
             worlds[name] = RecordedWorld(each, contexts, rollouts, targets=_KITCHENS_SET_ASIDE)
     rivals = (*_CORE, "optuna-gp", "optuna-tpe", "evis-bayes-no-history", "evis-no-history")
     problems = [Problem(f"{name}-held-out", world, rivals) for name, world in worlds.items()]

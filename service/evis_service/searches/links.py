@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from evis.models.tasks import Dimension, TaskSpec
+from evis_search import Study
 from evis_service import catalog, refusals
 from evis_service.searches.history_cache import Columns
 from evis_storage import tasks
@@ -53,6 +54,13 @@ def epoch(connection: Connection, own_epoch: int, linked: list[dict[str, Any]] |
     """It grows whenever rollouts leave the history of a search's task, or of one that is linked."""
     others = (tasks.named(connection, link["task"]) for link in linked or ())
     return own_epoch + sum(other.history_epoch for other in others if other)
+
+
+def weighed(linked: list[dict[str, Any]] | None, study: Study) -> list[dict[str, Any]] | None:
+    """A search's links, with the weights that this study gives them."""
+    return linked and [
+        link | {"weight": round(study.weights.get(link["task"], 0.0), 3)} for link in linked
+    ]
 
 
 def translated(history: Columns, source: TaskRow, task: TaskRow) -> Columns:

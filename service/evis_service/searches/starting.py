@@ -67,13 +67,13 @@ def prepare(database: Database, models: ModelCache, request: SearchRequest) -> P
     study = models.fit(request.method, task, target.id, past, linked, features)
     for link in columns["linked"] or ():
         link["rollouts"] = len(linked.get(link["task"], {}).get("id", ()))
-        link["weight"] = round(study.weights.get(link["task"], 0.0), 3)
     columns |= {
         "task_id": task.id,
         "pool_id": task.pool_id,
         "history_size": sum(len(each["id"]) for each in (past, *linked.values())),
         "features": features if target.features else None,
         "key": request.key,
+        "linked": links.weighed(columns["linked"], study),
     }
     model = Model(study, Basis(epoch, 0, bool(target.features)), columns)
     rollouts_here = int(np.count_nonzero(stored["context"] == target.id))

@@ -69,7 +69,9 @@ def catch_up(database: Database, models: ModelCache, search_id: int) -> int | No
                 )
                 if now != (True, search.shared_last_id, trials):
                     continue
-                (lifecycle.choose_again if is_unstarted else lifecycle.advance)(state, study)
+                state.search.linked = links.weighed(search.linked, study)
+                step = lifecycle.choose_again if is_unstarted else lifecycle.advance
+                step(state, study)
             if not state.search.is_open:
                 newest_id = rollouts.last_id(connection, task_id=search.task_id)
                 following = _pass_on(connection, search.task_id, newest_id)

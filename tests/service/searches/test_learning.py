@@ -178,3 +178,12 @@ def test_searches_started_together_cost_about_as_much_as_one_at_a_time(sqlite_cl
     )
     assert sum(s.status == "accepted" for s in together) >= 27
     assert sum(s.queries for s in together) < 1.2 * sum(s.queries for s in alone)
+
+
+def test_a_waiting_search_shows_the_weight_that_it_came_to_use(sqlite_client):
+    define(sqlite_client, "abc")
+    add_sided_history(sqlite_client, {"c": -1}, TENTHS)
+    put(sqlite_client, "v2", learns_from=["drawer"])
+    _, second = (sqlite_client.start_search("v2", context, budget=40) for context in "ab")
+    work(sqlite_client, narrow, sqlite_client.register(WorkerSpec(name="w", tasks=["v2"])).id)
+    assert sqlite_client.search(second.id).learned_from[0].weight < second.learned_from[0].weight
