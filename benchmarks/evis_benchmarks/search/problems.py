@@ -134,6 +134,8 @@ def _lessons(worlds: dict[str, RecordedWorld], suffix: str = "") -> list[Problem
         Problem(f"{new}-from-{old}{suffix}", Retrained(worlds[old], worlds[new]), _RELEARNING)
         for new, old in _LESSONS
         if {new, old} <= worlds.keys()
+        and {*worlds[new].recording.contexts}
+        & {*(worlds[old].targets or worlds[old].recording.contexts)}
     ]
 
 
