@@ -5,6 +5,7 @@ starts lead one to expect. Its concentration is the task's: low if poses work al
 high if they hover around their mean.
 """
 
+from collections import Counter
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from evis_search.evidence import Evidence
 from evis_search.history import Floats, History, Ints, Outcome
 from evis_search.methods.bayes.settings import Settings
 from evis_search.methods.bayes.stages import STAGES_ONLY_FROM, TaskModel
+from evis_search.methods.sites import candidate_at
 from evis_search.qualification import RELIABLE, Adaptive
 
 # A start is accepted early once it has this chance of being reliable, after one fresh success and
@@ -79,6 +81,15 @@ class Reliability:
         good = means >= _GOOD * self._usual[best[0]]
         return np.asarray(logs + _after_a_success(means[good], wins[good], losses[good]))
 
+    @cached_property
+    def _failed_here(self) -> dict[int, tuple[int, int]]:
+        """Earlier wins and losses in the target, of each candidate that has failed there."""
+        here = self._history.select(self._history.contexts == self._history.target)
+        at = candidate_at(here.points, self._candidates)
+        won = here.outcomes == Outcome.SUCCESS
+        wins, losses = (Counter(at[rows & (at >= 0)].tolist()) for rows in (won, ~won))
+        return {candidate: (wins[candidate], count) for candidate, count in losses.items()}
+
     def _expect(self, evidence: Evidence, without: int | None = None) -> tuple[Ints, Floats]:
         """Candidates' means and the concentrations' log weights, less one candidate's trials."""
         others = [trial for trial in evidence.judged if trial.candidate != without]
@@ -86,27 +97,31 @@ class Reliability:
         tallies = evidence.tallies()
         repeated = [each for each in evidence.provisional if each != without]
         wins, runs = np.reshape([tallies[each] for each in repeated], (-1, 2)).T
-        return means, self._from_history + _after_a_success(
-            self._usual[repeated], wins, runs - wins
-        )
+        seen = _after_a_success(self._usual[repeated], wins, runs - wins)
+        return means, self._from_history + seen
 
     def shorten(self, evidence: Evidence) -> None:
         """Give each qualification the length that it now needs."""
         boundaries = {}
         for candidate in evidence.provisional:
-            if not evidence.attempt(candidate).rejected:
+            if candidate in self._failed_here:
+                boundaries[candidate] = Adaptive.LONGEST
+            elif not evidence.attempt(candidate).rejected:
                 means, logs = self._expect(evidence, candidate)
                 [needed] = _needed(means[[candidate]], logs).tolist()
                 boundaries[candidate] = Boundary(tuple(needed), Adaptive.LONGEST.floor)
         means, logs = self._expect(evidence)
         distinct, inverse = np.unique(means, return_inverse=True)
-        evidence.shorten(boundaries, _needed(distinct, logs)[inverse])
+        others = _needed(distinct, logs)[inverse]
+        others[list(self._failed_here)] = Adaptive.LONGEST.needed
+        evidence.shorten(boundaries, others)
 
     def chance(self, evidence: Evidence, candidate: int) -> float:
         """That the candidate's true success rate is at least `RELIABLE`."""
         wins, runs = evidence.tallies()[candidate]
         means, logs = self._expect(evidence, candidate)
-        return float(_chances(means[[candidate]], logs, wins, runs - wins)[0])
+        won, lost = self._failed_here.get(candidate, (0, 0))
+        return float(_chances(means[[candidate]], logs, wins + won, runs - wins + lost)[0])
 
 
 def _nearest_mean(expected: Floats) -> Ints:
@@ -128,7 +143,8 @@ def _updated(wins: int, losses: int) -> tuple[Floats, Floats]:
 
 def _chances(means: Ints, logs: Floats, wins: int, losses: int) -> Floats:
     likelihood, reliable = _updated(wins, losses)
-    weights = np.exp(logs - logs.max() + likelihood[means])
+    logs = logs + likelihood[means]
+    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
     return np.asarray((weights * reliable[means]).sum(axis=1) / weights.sum(axis=1))
 
 

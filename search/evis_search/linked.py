@@ -3,15 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.special import log_expit, logit, softmax
 
 from evis_search.history import Floats, History, Ints, Outcome
 from evis_search.methods.bayes.counts import Counts, Rollouts
 from evis_search.methods.bayes.kernel import rbf, usual_lengths
-from evis_search.methods.sites import squared_distances
+from evis_search.methods.sites import candidate_at, squared_distances
 from evis_search.qualification import RELIABLE
-from evis_search.space import SAME_START
 
 # This task's log odds of success are a level, plus a slope times the other task's.
 _SLOPES, _SLOPE_PRIOR = np.linspace(0, 1, 5), np.array([0.36, 0.16, 0.16, 0.16, 0.16])
@@ -92,10 +90,8 @@ def _worth(theirs: History) -> Floats:
 def _last_that_worked(theirs: History, candidates: Floats) -> int | None:
     """An answer is the pose that ran last, and that seldom failed."""
     here = theirs.select(theirs.contexts == theirs.target)
-    gaps, nearest = KDTree(candidates).query(
-        here.points, p=np.inf, distance_upper_bound=50 * SAME_START
-    )
-    at, won = np.asarray(nearest)[np.isfinite(gaps)], here.outcomes[np.isfinite(gaps)]
+    at = candidate_at(here.points, candidates)
+    at, won = at[at >= 0], here.outcomes[at >= 0]
     wins, runs = np.bincount(at, won)[at], np.bincount(at)[at]
     worked = at[(wins >= 2) & (wins >= RELIABLE * runs)]
     return int(worked[-1]) if len(worked) else None

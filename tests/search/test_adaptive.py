@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from evis_search import METHODS, Adaptive, Certificate, MofN, Plan, Study, sobol_points
+from evis_search import METHODS, Adaptive, Certificate, MofN, Plan, Space, Study, sobol_points
 from evis_search.strength import covering, meets, standard
 
 SPACE = [{"name": name, "low": 0, "high": 1} for name in "xy"]
@@ -60,6 +60,14 @@ def test_repeats_tell_a_task_that_works_always_or_never_from_one_that_hovers():
 def test_failures_in_this_context_lengthen_the_qualification():
     study = Study(SPACE, EASY, context="new", qualification="adaptive")
     assert finish(study, lambda trial: trial.number >= 3).evidence.trials > 1
+
+
+def test_a_pose_that_has_failed_here_since_its_first_success_gets_no_short_cut():
+    pose = {"x": 0.5, "y": 0.5}
+    here = [pose | {"context": "new", "success": won} for won in (True, False, False)]
+    options = {"context": "new", "qualification": "adaptive"}
+    unseen, doubtful = (Study(Space(SPACE, [pose]), EASY + own, **options) for own in ([], here))
+    assert (finish(unseen).evidence.trials, finish(doubtful).evidence.trials) == (1, 5)
 
 
 def test_a_budget_that_thin_history_cannot_use_is_not_spent():

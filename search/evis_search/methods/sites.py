@@ -1,10 +1,13 @@
 """Distances, and the grouping of many rollouts into few sites."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from evis_search.history import Floats, Ints
 
 _CHUNK = 2048
+# Of each range. A pose that a robot reports to the millimetre is still the same pose.
+_SAME_POSE = 0.005
 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:
@@ -22,6 +25,12 @@ def _nearest(points: Floats, anchors: Floats) -> Ints:
     padded = np.column_stack([points, np.ones(len(points))]).astype(np.float32)
     chunks = range(0, len(points), _CHUNK)
     return np.concatenate([(padded[at : at + _CHUNK] @ lifted).argmax(axis=1) for at in chunks])
+
+
+def candidate_at(points: Floats, candidates: Floats) -> Ints:
+    """The candidate that each point is, or -1."""
+    gaps, nearest = KDTree(candidates).query(points, p=np.inf, distance_upper_bound=_SAME_POSE)
+    return np.where(np.isfinite(gaps), nearest, -1)
 
 
 def group_into_sites(points: Floats, successes: Floats, limit: int) -> tuple[Floats, Ints]:
