@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import betaincc, betaln
+from scipy.special import betainc, betaln
 
 from evis_search.boundary import Boundary
 from evis_search.evidence import Evidence
@@ -138,7 +138,7 @@ def _after_a_success(means: Ints, wins: Floats, losses: Floats) -> Floats:
 def _updated(wins: int, losses: int) -> tuple[Floats, Floats]:
     """For each beta distribution, the log chance of these runs and then that of being reliable."""
     a, b = _A + wins, _B + losses
-    return betaln(a, b) - betaln(_A, _B), betaincc(a, b, RELIABLE)
+    return betaln(a, b) - betaln(_A, _B), 1 - betainc(a, b, RELIABLE)
 
 
 def _chances(means: Ints, logs: Floats, wins: int, losses: int) -> Floats:
