@@ -105,7 +105,7 @@ def test_without_good_history_the_default_still_misses_less_than_sobol(drawers, 
 
 def test_adaptive_qualification_nearly_halves_the_queries_and_misses_less(drawers):
     rivals = named(contenders.ADAPTIVE, "evis")
-    table = Comparison(RecordedWorld(drawers), rivals, (20,), MofN(5, 6), 6).run().table()
+    table = Comparison(RecordedWorld(drawers), rivals, (20,), MofN(5, 6), 20).run().table()
     ours, papers = (table.metrics[name][20] for name in rivals)
     assert ours["mean_queries"].value < 0.6 * papers["mean_queries"].value
     assert ours["miss"].value < papers["miss"].value

@@ -71,5 +71,4 @@ def test_a_read_only_token_looks_but_cannot_act_and_ends_when_revoked(tab, sqlit
     expect(tab.get_by_role("button")).to_have_text(["Sign out"])
 
     sqlite_client.revoke_token("reader")
-    tab.get_by_role("link", name="Cost").click()
     expect(tab.get_by_role("alert")).to_contain_text("revoked")

@@ -88,12 +88,14 @@ class Mixture:
             # The exploring component stays without it, in case the context has changed since.
             order = np.argsort(own.results.sum(axis=0), kind="stable")[::-1]
             at = (len(candidates) + own.site[order]).tolist()
-            rows, chances = (
-                self.components[0].covariance(points, at),
-                likelihood(*own.results[:, order]),
+            chances = likelihood(*own.results[:, order])
+            self._own, unguided = (
+                AssumedDensity(means, variances, component.covariance(points, at), at, chances)
+                for component, means, variances in zip(self.components, mean, variance, strict=True)
             )
-            self._own = AssumedDensity(mean[0], variance[0], rows, at, chances)
             mean[0], variance[0] = self._own.mean, self._own.variance
+            # Where other contexts have predicted this one badly, they are likelier to be no guide.
+            weights[1] *= np.exp(np.clip(unguided.log_evidence - self._own.log_evidence, 0, 5))
         self._size = size = len(candidates)
         self.before = Posterior(weights / weights.sum(), mean[:, :size], variance[:, :size])
         self._rows: LRUCache[int, NDArray[np.float32]] = LRUCache(_ROWS_KEPT)
