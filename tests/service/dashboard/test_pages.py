@@ -35,7 +35,7 @@ def test_costs_follow_the_rate_and_the_grouping(tab, visit, sqlite_client):
     tab.get_by_label("Rate an hour").fill("50")
     tab.keyboard.press("Enter")
     expect(tiles.nth(2)).to_have_text("$50.00")
-    tab.get_by_label("Currency").select_option("EUR")
+    tab.get_by_label("Currency").fill("EUR")
     tab.get_by_role("link", name="money").click()
     spending = tab.locator(".figure").first
     expect(spending.locator(".xtitle")).to_have_text("EUR")
@@ -72,7 +72,9 @@ def test_markup_and_long_names_stay_text_on_every_page(tab, visit, sqlite_client
     ]
     for route, selector in places:
         visit(urlencode(route))
-        expect(tab.locator(selector).first).to_contain_text(MARKUP[:11])
+        # The narrow labels of parallel coordinates are cut in the middle.
+        shown = MARKUP[:11] if selector == ".profile .xtick" else MARKUP[:17]
+        expect(tab.locator(selector).first).to_contain_text(shown)
         assert tab.locator("main img, .figure a").count() == 0
         assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
 

@@ -13,7 +13,6 @@ import {
   openDialog,
   pager,
   problem,
-  select,
   table,
   tabs,
   tile,
@@ -48,10 +47,18 @@ function rateFields(onChange) {
   const onchange = ({ target }) => target.reportValidity() && keep("rate", target.value || 0);
   const limits = { type: "number", min: 0, max: 1e9, step: "any" };
   const input = el("input", { ...limits, value: rate ?? "", onchange });
-  const codes = select(Intl.supportedValuesOf("currency"), currency, (code) =>
-    keep("currency", code),
-  );
-  return [field("Rate an hour", input), field("Currency", codes)];
+  // Not a menu: that forgets the letters typed so far after a second's pause.
+  const oninput = ({ target }) =>
+    target.checkValidity() && keep("currency", target.value.toUpperCase());
+  const code = el("input", {
+    value: currency,
+    required: true,
+    pattern: "[A-Za-z]{3}",
+    title: "Three letters, such as EUR",
+    oninput,
+    onchange: ({ target }) => target.reportValidity(),
+  });
+  return [field("Rate an hour", input), field("Currency", code)];
 }
 
 async function download(query) {

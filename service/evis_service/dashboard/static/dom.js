@@ -52,8 +52,8 @@ function patch(old, node) {
     else if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
-  const { onclick, onchange, value } = node;
-  Object.assign(old, { onclick, onchange });
+  const { onclick, onchange, oninput, value } = node;
+  Object.assign(old, { onclick, onchange, oninput });
   patchChildren(old, [...node.childNodes]);
   if (old.matches("select, input") && old !== document.activeElement) old.value = value;
 }
