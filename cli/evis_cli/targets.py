@@ -8,6 +8,7 @@ import click
 
 import evis
 from evis_cli import options
+from evis_storage.names import sort_key
 
 _TASK_FILES = {".yaml", ".yml", ".toml"}
 
@@ -29,7 +30,7 @@ def find_contexts(client: "evis.Client", patterns: Sequence[str]) -> list[str]:
     """The contexts that the names or patterns stand for. All are checked before any is used."""
     if not patterns:
         raise click.ClickException("Name at least one context.")
-    known = dict.fromkeys(context.name for context in client.contexts())
+    known = dict.fromkeys(sorted((each.name for each in client.contexts()), key=sort_key))
     chosen = []
     for pattern in patterns:
         matches = [pattern] if pattern in known else [n for n in known if fnmatchcase(n, pattern)]

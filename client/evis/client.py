@@ -9,7 +9,7 @@ from evis.answers import AnswerCalls
 from evis.history import HistoryCalls
 from evis.models.answers import ContextChange
 from evis.models.base import Page
-from evis.models.costs import CostByHistory, Costs, Grouping, HistoryBand
+from evis.models.costs import CostByHistory, Costs, Grouping, HistoryBand, Sorting
 from evis.models.rollouts import Rollout, RolloutBatch, RolloutRecord, Stored
 from evis.models.sites import Site, SiteSpec
 from evis.models.tasks import Context, ContextSpec, NextVersion, Task, TaskSpec
@@ -149,10 +149,17 @@ class Client(AnswerCalls, HistoryCalls):
         return self.http.send("GET", path("rollouts", rollout_id, "video")).data
 
     def costs(
-        self, group_by: Grouping = "task", task: str | None = None, rate: float | None = None
+        self,
+        group_by: Grouping = "task",
+        task: str | None = None,
+        rate: float | None = None,
+        *,
+        sort: Sorting = "name",
+        reverse: bool = False,
     ) -> Costs:
         """Every line of one view. ``rate`` is money for an hour of robot or simulator time."""
         query = {"group_by": group_by, "task": task, "rate": rate, "limit": limits.PAGE}
+        query |= {"sort": sort, "reverse": reverse}
         costs = self.http.call(Costs, "GET", path("costs"), None, **query)
         while costs.next is not None:
             page = self.http.call(Costs, "GET", path("costs"), None, cursor=costs.next, **query)
@@ -161,10 +168,16 @@ class Client(AnswerCalls, HistoryCalls):
         return costs
 
     def costs_as_csv(
-        self, group_by: Grouping = "task", task: str | None = None, rate: float | None = None
+        self,
+        group_by: Grouping = "task",
+        task: str | None = None,
+        rate: float | None = None,
+        *,
+        sort: Sorting = "name",
+        reverse: bool = False,
     ) -> str:
         """The same lines and their total, as the text of a CSV file."""
-        query = {"group_by": group_by, "task": task, "rate": rate}
+        query = {"group_by": group_by, "task": task, "rate": rate, "sort": sort, "reverse": reverse}
         return self.http.send("GET", path("costs", "csv"), query=query).data.decode()
 
     def cost_by_history(self, task: str | None = None) -> list[HistoryBand]:

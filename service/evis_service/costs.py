@@ -9,14 +9,6 @@ from evis.models.costs import CostLine, HistoryBand, Saving, Spending
 from evis.tables import formulas
 from evis_storage import cost_sums
 
-_SPENT_COLUMNS = {
-    "discovery": "discovery",
-    "qualification": "qualification",
-    "confirmation": "confirmation",
-    "infeasible": cost_sums.UNPARKED,
-    "lost": "lost",
-    "collected": "history",
-}
 _WHOLE_FIELDS = {"queries", "seconds", "money", "accepted", "abstained", "queries_per_answer"}
 _SAVED_FIELDS = ("queries", "seconds", "money")
 
@@ -51,7 +43,9 @@ def _saving(sums: RowMapping, rate: float | None) -> Saving | None:
 
 
 def line(name: str, sums: RowMapping, rate: float | None) -> CostLine:
-    spent = {kind: _spending(sums, column, rate) for kind, column in _SPENT_COLUMNS.items()}
+    spent = {
+        kind: _spending(sums, column, rate) for kind, column in cost_sums.SPENT_COLUMNS.items()
+    }
     seconds = sum(part.seconds for part in spent.values())
     queries = sums["discovery"] + sums["qualification"]
     return CostLine(
@@ -75,7 +69,7 @@ def as_csv(group_by: str, lines: Sequence[CostLine]) -> str:
         {group_by: each.name, **each.model_dump(include=_WHOLE_FIELDS)}
         | {
             f"{kind}_{measure}": getattr(getattr(each, kind), measure)
-            for kind in (*_SPENT_COLUMNS, "imported", "production")
+            for kind in (*cost_sums.SPENT_COLUMNS, "imported", "production")
             for measure in ("rollouts", "seconds")
         }
         | {f"saved_{measure}": getattr(each.saving, measure, None) for measure in _SAVED_FIELDS}

@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 
 from evis_storage import rows, sites
+from evis_storage.names import sort_key
 from evis_storage.rows import fetch, first, in_batches, select_as
 from evis_storage.schema import answer_changes, answers, contexts, searches, tasks
 
@@ -162,7 +163,7 @@ def contexts_page(
         answers.c.doubt < least_doubt,
     )
     query = select(contexts.c.id, contexts.c.name).where(contexts.c.retired_at.is_(None), ~trusted)
-    query = query.where(contexts.c.name > (after or "")).order_by(contexts.c.name)
+    query = query.where(contexts.c.sort_key > sort_key(after or "")).order_by(contexts.c.sort_key)
     return connection.execute(query.limit(limit)).all()
 
 

@@ -11,11 +11,21 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Executable, delete, text
 
+from evis_storage.names import sort_key
 from evis_storage.schema import cost_sums
 from evis_storage.searches import SearchRow
 
 IMPORTED, UNPARKED = "imported", "unparked"
 OUTCOME_COLUMNS = {"success": "successes", "failure": "failures", "infeasible": "infeasible"}
+# Each kind of work that is paid for, and its column.
+SPENT_COLUMNS = {
+    "discovery": "discovery",
+    "qualification": "qualification",
+    "confirmation": "confirmation",
+    "infeasible": UNPARKED,
+    "lost": "lost",
+    "collected": "history",
+}
 
 
 class History(NamedTuple):
@@ -64,7 +74,7 @@ def add_history(
     connection: Connection, task_id: int, histories: Iterable[History], sign: int = 1
 ) -> None:
     """Count imported rollouts, or with a ``sign`` of -1 take them out again."""
-    shared = {"task_id": task_id, "spent": False, "method_name": IMPORTED}
+    shared = {"task_id": task_id, "spent": False, **_named(method=IMPORTED)}
     columns = (*OUTCOME_COLUMNS.values(), "imported", "imported_seconds")
     rows = []
     for context_id, *counts, seconds in histories:
@@ -84,8 +94,9 @@ def add_production(
 ) -> None:
     """Count a robot's real run, which no search paid for."""
     amounts = {"production": 1, "production_seconds": seconds, OUTCOME_COLUMNS[outcome]: 1}
-    keys = {"task_id": task_id, "context_id": context_id, "spent": False, "method_name": IMPORTED}
-    connection.execute(_upsert(("method",), tuple(amounts)), keys | amounts)
+    keys = {"task_id": task_id, "context_id": context_id, "spent": False}
+    values = {**keys, **_named(method=IMPORTED), **amounts}
+    connection.execute(_upsert(("method",), tuple(amounts)), values)
 
 
 def _day(moment: datetime) -> str:
@@ -110,15 +121,23 @@ def _add(
 ) -> None:
     names["method"] = search.method
     keys = {"task_id": search.task_id, "context_id": search.context_id, "spent": True}
-    values = {**keys, **{f"{view}_name": name for view, name in names.items()}, **amounts}
-    connection.execute(_upsert(tuple(names), tuple(amounts)), values)
+    connection.execute(
+        _upsert(tuple(names), tuple(amounts)), {**keys, **_named(**names), **amounts}
+    )
+
+
+def _named(**names: str) -> dict[str, str]:
+    keys = {f"{view}_key": sort_key(name) for view, name in names.items()}
+    return keys | {f"{view}_name": name for view, name in names.items()}
 
 
 @cache
 def _upsert(views: tuple[str, ...], columns: tuple[str, ...]) -> Executable:
     """One statement that adds to a row of each view, and to the context's."""
-    names = {view: f":{view}_name" for view in views}
-    names["context"] = "(SELECT name FROM contexts WHERE id = :context_id)"
+    names = {view: f":{view}_name, :{view}_key" for view in views}
+    names["context"] = ", ".join(
+        f"(SELECT {column} FROM contexts WHERE id = :context_id)" for column in ("name", "sort_key")
+    )
     summed = [cost_sums.c[column].name for column in columns]
     amounts = ", ".join(f":{column}" for column in summed)
     rows = ", ".join(
@@ -126,6 +145,6 @@ def _upsert(views: tuple[str, ...], columns: tuple[str, ...]) -> Executable:
     )
     sums = ", ".join(f"{column} = cost_sums.{column} + excluded.{column}" for column in summed)
     return text(
-        f"INSERT INTO cost_sums (axis, task_id, name, spent, {', '.join(summed)}) VALUES {rows} "
-        f"ON CONFLICT (axis, task_id, name, spent) DO UPDATE SET {sums}"
+        f"INSERT INTO cost_sums (axis, task_id, name, sort_key, spent, {', '.join(summed)}) "
+        f"VALUES {rows} ON CONFLICT (axis, task_id, name, spent) DO UPDATE SET {sums}"
     )

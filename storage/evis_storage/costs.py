@@ -1,10 +1,14 @@
 """The cost and coverage views: sums over `cost_sums`, a page at a time."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import add
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Double, RowMapping, cast, func, select
 
 from evis_storage.answers import IS_CURRENT
+from evis_storage.cost_sums import SPENT_COLUMNS
+from evis_storage.names import sort_key
 from evis_storage.rows import Query
 from evis_storage.schema import answers, cost_sums, pools, tasks
 
@@ -12,7 +16,7 @@ from evis_storage.schema import answers, cost_sums, pools, tasks
 _SUMS = [
     cast(func.coalesce(func.sum(amount), 0), amount.type).label(amount.name)
     for amount in (
-        *(column for column in cost_sums.c if not column.primary_key),
+        *(column for column in cost_sums.c if column.server_default is not None),
         (cost_sums.c.successes + cost_sums.c.failures + cost_sums.c.infeasible).label("rollouts"),
     )
 ]
@@ -20,24 +24,68 @@ _SUMS = [
 _WHOLE = "method"
 
 
+def _sum(*columns: str) -> ColumnElement[float]:
+    return cast(func.sum(reduce(add, (cost_sums.c[column] for column in columns))), Double)
+
+
+_QUERIES = _sum("discovery", "qualification")
+_MEASURES = {
+    "queries": _QUERIES,
+    **{kind: _sum(column) for kind, column in SPENT_COLUMNS.items()},
+    "seconds": _sum(*(f"{column}_seconds" for column in SPENT_COLUMNS.values())),
+    "accepted": _sum("accepted"),
+    "queries_per_answer": _QUERIES / func.nullif(_sum("accepted"), 0),
+    "saving": _sum("finished_budget") / func.nullif(_sum("finished_queries"), 0),
+}
+
+
 def total(connection: Connection, task_id: int | None) -> RowMapping:
     return connection.execute(select(*_SUMS).where(*_on(_WHOLE, task_id))).mappings().one()
 
 
 def spending(
-    connection: Connection, group_by: str, task_id: int | None, after: str | None, limit: int
+    connection: Connection,
+    group_by: str,
+    task_id: int | None,
+    after: str | None,
+    limit: int | None,
+    reverse: bool,
 ) -> Sequence[RowMapping]:
     """Sums for the names past ``after`` that workers spent anything on. Days run backwards."""
-    if group_by != "task":
-        return _page(connection, group_by, task_id, after, limit, cost_sums.c.spent)
-    query = (
-        select(tasks.c.name, *_SUMS)
-        .join_from(cost_sums, tasks)
-        .where(*_on(_WHOLE, task_id))
-        .group_by(tasks.c.name)
-        .having(func.count().filter(cost_sums.c.spent) > 0)
-    )
-    return connection.execute(_past(query, tasks.c.name, after, limit)).mappings().all()
+    if group_by == "task":
+        query = _past(_spent(group_by, task_id), tasks.c.sort_key, after, limit, reverse)
+        return connection.execute(query).mappings().all()
+    backwards = reverse != (group_by == "day")
+    return _page(connection, group_by, task_id, after, limit, backwards, cost_sums.c.spent)
+
+
+def ranked_spending(
+    connection: Connection,
+    group_by: str,
+    task_id: int | None,
+    measure: str,
+    skip: int,
+    limit: int | None,
+    reverse: bool,
+) -> Sequence[RowMapping]:
+    """The same sums, those with the most of a measure first. It reads every line of the view."""
+    table = tasks if group_by == "task" else cost_sums
+    amount = _MEASURES[measure].asc() if reverse else _MEASURES[measure].desc()
+    lines = _spent(group_by, task_id)
+    order = amount.nulls_last(), func.min(table.c.sort_key)
+    # Summing one measure to choose the page is far quicker than summing every column.
+    page = lines.with_only_columns(table.c.name).order_by(*order).offset(skip).limit(limit)
+    query = lines.where(table.c.name.in_(page.correlate(None))).order_by(*order)
+    return connection.execute(query).mappings().all()
+
+
+def _spent(group_by: str, task_id: int | None) -> Query:
+    if group_by == "task":
+        query = select(tasks.c.name, *_SUMS).join_from(cost_sums, tasks).group_by(tasks.c.id)
+    else:
+        query = select(cost_sums.c.name, *_SUMS).group_by(cost_sums.c.name)
+    axis = _WHOLE if group_by == "task" else group_by
+    return query.where(*_on(axis, task_id)).having(func.count().filter(cost_sums.c.spent) > 0)
 
 
 def history_bands(connection: Connection, task_id: int | None) -> Sequence[RowMapping]:
@@ -81,7 +129,7 @@ def task_coverage(connection: Connection, after: str | None, limit: int) -> Sequ
         .join_from(tasks, pools)
         .outerjoin(by_task, by_task.c.task_id == tasks.c.id)
     )
-    return connection.execute(_past(query, tasks.c.name, after, limit)).mappings().all()
+    return connection.execute(_past(query, tasks.c.sort_key, after, limit)).mappings().all()
 
 
 def _on(axis: str, task_id: int | None) -> list[ColumnElement[bool]]:
@@ -90,11 +138,15 @@ def _on(axis: str, task_id: int | None) -> list[ColumnElement[bool]]:
 
 
 def _past(
-    query: Query, name: ColumnElement[str], after: str | None, limit: int, backwards: bool = False
+    query: Query,
+    key: ColumnElement[str],
+    after: str | None,
+    limit: int | None,
+    backwards: bool = False,
 ) -> Query:
     if after is not None:
-        query = query.where(name < after if backwards else name > after)
-    return query.order_by(name.desc() if backwards else name).limit(limit)
+        query = query.where(key < sort_key(after) if backwards else key > sort_key(after))
+    return query.order_by(key.desc() if backwards else key).limit(limit)
 
 
 def _page(
@@ -102,12 +154,14 @@ def _page(
     axis: str,
     task_id: int | None,
     after: str | None,
-    limit: int,
+    limit: int | None,
+    backwards: bool = False,
     *conditions: ColumnElement[bool],
 ) -> Sequence[RowMapping]:
     """The page's names come from an index alone, and only their rows are summed."""
-    name, backwards = cost_sums.c.name, axis == "day"
-    names = select(name).where(*_on(axis, task_id), *conditions).distinct()
-    page = _past(names, name, after, limit, backwards=backwards).correlate(None)
-    query = select(name, *_SUMS).where(*_on(axis, task_id), name.in_(page)).group_by(name)
-    return connection.execute(_past(query, name, None, limit, backwards=backwards)).mappings().all()
+    key = cost_sums.c.sort_key
+    keys = select(key).where(*_on(axis, task_id), *conditions).distinct()
+    page = _past(keys, key, after, limit, backwards).correlate(None)
+    query = select(cost_sums.c.name, *_SUMS).where(*_on(axis, task_id), key.in_(page))
+    query = _past(query.group_by(key, cost_sums.c.name), key, None, limit, backwards)
+    return connection.execute(query).mappings().all()

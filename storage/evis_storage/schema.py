@@ -25,6 +25,8 @@ from sqlalchemy import (
     text,
 )
 
+from evis_storage.names import sort_key
+
 metadata = MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -71,6 +73,14 @@ def _flag(name: str) -> Column[Any]:
     return _required(name, Boolean, server_default=false())
 
 
+def _sort_key() -> Column[Any]:
+    # A server's own collation would pass over punctuation, and order names unlike SQLite.
+    kind = Text().with_variant(Text(collation="C"), "postgresql")
+    return Column(
+        "sort_key", kind, default=lambda insert: sort_key(insert.get_current_parameters()["name"])
+    )
+
+
 def _reference(name: str, table: str, *, nullable: bool = False) -> Column[Any]:
     return Column(name, ForeignKey(f"{table}.id"), nullable=nullable)
 
@@ -112,6 +122,7 @@ tasks = Table(
     Column("settings", Text),
     # The names of the tasks whose rollouts guide its searches.
     Column("learns_from", Json),
+    _sort_key(),
     sqlite_autoincrement=True,
 )
 
@@ -126,6 +137,8 @@ contexts = Table(
     # Its rollouts up to this id ran before it was last said to have changed.
     _counter("changed_after", BigInteger),
     Column("retired_at", Moment),
+    _sort_key(),
+    Index("ix_contexts_sort_key", "sort_key"),
     sqlite_autoincrement=True,
 )
 
@@ -488,6 +501,9 @@ cost_sums = Table(
     # Discoveries that were infeasible, which `discovery` and its seconds leave out.
     _counter("unparked", BigInteger),
     _counter("unparked_seconds", Double),
+    _sort_key(),
     Index("ix_cost_sums_name", "axis", "name", "spent"),
+    Index("ix_cost_sums_sort_key", "axis", "sort_key", "spent"),
+    Index("ix_cost_sums_task_sort_key", "axis", "task_id", "sort_key", "spent"),
     sqlite_with_rowid=False,
 )

@@ -49,7 +49,7 @@ def test_a_name_that_looks_like_a_number_is_shown_as_it_is(sqlite_client):
         sqlite_client.start_search("drawer", context, qualification=None)
     work(sqlite_client, lambda lease: "success")
     lines = costs("--by", "context").output.splitlines()
-    assert [line.split()[0] for line in lines[1:3]] == ["007", "1e3"]
+    assert [line.split()[0] for line in lines[1:3]] == ["1e3", "007"]
 
 
 def test_csv_has_every_line_and_the_total_and_no_formula(sqlite_client):
@@ -62,3 +62,18 @@ def test_csv_has_every_line_and_the_total_and_no_formula(sqlite_client):
     shown = [(row["context"], row["queries"], row["saved_queries"]) for row in rows]
     assert shown == [("'=1+1", "2", "18"), ("a,b", "2", "18"), ("total", "4", "36")]
     assert "--csv goes with" in costs("--csv", "--json").output
+
+
+def test_lines_can_be_sorted_and_names_are_listed_as_people_count(sqlite_client):
+    define(sqlite_client, ["room-10", "room-2"])
+    for room, rule in {"room-2": None, "room-10": {"m": 1, "n": 1}}.items():
+        sqlite_client.start_search("drawer", room, qualification=rule)
+    work(sqlite_client, lambda lease: "success")
+
+    def rooms(result):
+        return [word for word in result.output.split() if word.startswith("room-")]
+
+    assert rooms(CliRunner().invoke(main, ["context", "list"])) == ["room-2", "room-10"]
+    assert rooms(costs("--by", "context")) == ["room-2", "room-10"]
+    assert rooms(costs("--by", "context", "--sort", "queries")) == ["room-10", "room-2"]
+    assert rooms(costs("--by", "context", "--reverse")) == ["room-10", "room-2"]

@@ -3,10 +3,13 @@
 import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from itertools import product
+from typing import get_args
 
 import pytest
 
 from evis import Report, RolloutRecord, TaskSpec, Timings, WorkerSpec
+from evis.models.costs import Sorting
 from evis_service import clock
 from support.kitchens import TASK, call, define, lease_all, register, work
 
@@ -201,7 +204,48 @@ def test_pages_hold_each_name_once_whatever_its_letters(client, monkeypatch):
     work(client, lambda _: "success")
 
     monkeypatch.setattr("evis.limits.PAGE", 3)
-    assert sorted(line.name for line in client.costs("context").items) == sorted(names)
+    expected = ["%_", "9", "10", "a", "a b", "ab", "B", "x'; --", "Ä", "台所"]
+    assert [line.name for line in client.costs("context").items] == expected
+    assert [line.name for line in client.costs("context", reverse=True).items] == expected[::-1]
+    assert [each.context for each in client.answers("drawer")] == expected
+
+
+def test_numbers_in_names_are_in_order(client):
+    names = ["room", "room-0", "room-02", "room-2", "room-2-b9", "room-2-b10", "room-10", "rooms"]
+    define(client, names[::-1])
+    for name in names[::-1]:
+        add_history(client, name, "success")
+        client.put_task(name, TaskSpec(**TASK))
+    for path, listed in {"tasks/drawer/coverage": names, "coverage": ["drawer", *names]}.items():
+        found = call(client, "GET", f"/v1/{path}?cursor={listed[0]}").json()["items"]
+        assert [each["name"] for each in found] == listed[1:]
+
+
+def test_lines_are_sorted_by_any_measure_across_pages(client, monkeypatch):
+    rng, rooms = random.Random(3), [f"room-{number}" for number in range(12)]
+    define(client, rooms)
+    worker = register(client)
+    for room in rooms:
+        search = client.start_search("drawer", room, method="sobol", history=[], confirmations=1)
+        while not client.search(search.id).settled:
+            outcome = rng.choices(["success", "failure", "infeasible"], [6, 3, 1])[0]
+            run(client, worker, outcome, seconds=rng.randint(1, 90))
+    monkeypatch.setattr("evis.limits.PAGE", 5)
+    by_name = client.costs("context").items
+    assert {line.accepted for line in by_name} == {0, 1}
+
+    def amount(line, measure):
+        value = getattr(line, measure)
+        return value.share if measure == "saving" else getattr(value, "rollouts", value)
+
+    for measure, reverse in product(get_args(Sorting)[1:], (False, True)):
+        known = [line for line in by_name if amount(line, measure) is not None]
+        expected = sorted(known, key=lambda line: amount(line, measure), reverse=not reverse)
+        expected += [line for line in by_name if line not in known]
+        assert client.costs("context", sort=measure, reverse=reverse).items == expected, measure
+    assert client.costs("task", sort="seconds").items == client.costs("task").items
+    saved = client.costs_as_csv("context", sort="seconds").splitlines()
+    assert saved[1].startswith(f"{max(by_name, key=lambda line: line.seconds).name},")
 
 
 @pytest.mark.parametrize(
@@ -211,6 +255,8 @@ def test_pages_hold_each_name_once_whatever_its_letters(client, monkeypatch):
         ("rate=-1", 422, "rate"),
         ("rate=nan", 422, "rate"),
         ("cursor=%00", 422, "cursor"),
+        ("sort=colour", 422, "'seconds'"),
+        ("sort=seconds&cursor=room-2", 422, "cursor"),
         ("task=door", 404, "'door'"),
     ],
 )

@@ -99,6 +99,35 @@ def test_infeasible_discoveries_become_a_cost_of_their_own(empty_database_url):
             assert (line.infeasible.rollouts, *seconds) == (1, 30, 70)
 
 
+def test_a_search_that_could_not_park_is_no_longer_a_saving(empty_database_url):
+    with closing(Database(empty_database_url)) as database:
+        load(database, empty_database_url, "0004")
+        with database.write() as connection:
+            connection.exec_driver_sql(
+                "UPDATE searches SET status = 'abstained', reason = 'The robot could not park.', "
+                "answer = NULL WHERE status = 'accepted'"
+            )
+        evis_migrations.upgrade(database)
+    with serving(empty_database_url) as address:
+        for view in ("task", "context", "method", "day"):
+            lines = Client(address, TOKEN).costs(view).items
+            assert [line.saving.queries for line in lines if line.saving] == [0]
+
+
+def test_stored_names_are_ordered_as_new_ones_are(empty_database_url):
+    with closing(Database(empty_database_url)) as database:
+        load(database, empty_database_url, "0004")
+        with database.write() as connection:
+            connection.exec_driver_sql("UPDATE contexts SET name = 'Room-010' WHERE name = 'old'")
+        evis_migrations.upgrade(database)
+    with serving(empty_database_url) as address:
+        client = Client(address, TOKEN)
+        for name in ("room-11", "room-9"):
+            client.put_context(name)
+        names = [each.context for each in client.answers("drawer")]
+        assert names == ["kitchen", "room-9", "Room-010", "room-11", "solved"]
+
+
 LATER_FAILURE = """
     INSERT INTO rollouts (task_id, context_id, coordinates, outcome, purpose, created_at)
     SELECT task_id, context_id, coordinates, 'failure', 'history', created_at

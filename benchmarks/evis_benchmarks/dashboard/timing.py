@@ -14,6 +14,7 @@ TASKS = ("most", "few", "fewest")
 _REPEATS = 5
 _OF_A_TASK = (
     *(f"costs?limit=100&group_by={by}&" for by in ("task", "context", "method", "worker", "day")),
+    "costs?limit=100&group_by=context&sort=seconds&",
     "costs/history?",
     "searches?limit=50&",
     "searches?limit=50&status=accepted&",

@@ -1,7 +1,8 @@
 """A made-up year of searches, written straight into the tables: running them would take hours.
 
 Each search has 8 rollouts and a context of its own, which gives the cost views the most rows.
-Trials and leases are left out, since no list or cost view reads them.
+Trials and leases are left out, since no list or cost view reads them. Names stand in for their
+sort keys.
 """
 
 import json
@@ -33,7 +34,15 @@ def write(connection: Connection, searches: int) -> None:
         connection.execute(text(statement + source))
 
     moment = f"'{_FIRST_DAY} 12:00:00'"
-    insert("contexts", "n", id="i", name=_CONTEXT, attributes="'{}'", features="'{}'")
+    insert(
+        "contexts",
+        "n",
+        id="i",
+        name=_CONTEXT,
+        sort_key=_CONTEXT,
+        attributes="'{}'",
+        features="'{}'",
+    )
     target = {"task_id": _TASK, "context_id": "i", "created_at": moment}
     insert(
         "searches",
@@ -77,5 +86,11 @@ def write(connection: Connection, searches: int) -> None:
     each |= {"accepted": 1, "finished_queries": 8, "finished_budget": 20}
     sums = {column: f"count(*) * {amount}" for column, amount in each.items()}
     for axis, name in names.items():
-        keys = {"task_id": _TASK, "name": name, "axis": f"'{axis}'", "spent": "TRUE"}
+        keys = {
+            "task_id": _TASK,
+            "name": name,
+            "sort_key": name,
+            "axis": f"'{axis}'",
+            "spent": "TRUE",
+        }
         insert("cost_sums", "n GROUP BY 1, 2", **keys, **sums)

@@ -9,6 +9,7 @@ import click
 
 import evis
 from evis_cli.commands.versions import next_task
+from evis_storage.names import sort_key
 
 _retired = click.option("--retired", is_flag=True, help="Show the retired ones instead.")
 
@@ -78,7 +79,7 @@ def restore_task(name: str) -> None:
 @_retired
 def list_tasks(retired: bool) -> None:
     """Show each task's name, policy and dimensions."""
-    for each in evis.Client().tasks(retired):
+    for each in sorted(evis.Client().tasks(retired), key=lambda each: sort_key(each.name)):
         click.echo(f"{each.name}\t{each.policy}\t{', '.join(axis.name for axis in each.space)}")
 
 
@@ -181,5 +182,5 @@ def restore_context(name: str) -> None:
 @_retired
 def list_contexts(retired: bool) -> None:
     """Show each context's name, attributes and features."""
-    for each in evis.Client().contexts(retired):
+    for each in sorted(evis.Client().contexts(retired), key=lambda each: sort_key(each.name)):
         click.echo(f"{each.name}\t{json.dumps(each.attributes)}\t{json.dumps(each.features)}")

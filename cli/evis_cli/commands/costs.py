@@ -12,7 +12,10 @@ import evis
 from evis_cli.tables import table
 
 if TYPE_CHECKING:
-    from evis.models.costs import CostLine, Costs, Grouping, HistoryBand
+    from evis.models.costs import CostLine, Costs, Grouping, HistoryBand, Sorting
+
+_SORTINGS = ("name", "queries", "seconds", "accepted", "queries_per_answer", "saving")
+_KINDS = ("discovery", "qualification", "confirmation", "lost", "infeasible", "collected")
 
 
 @click.command()
@@ -32,27 +35,38 @@ if TYPE_CHECKING:
     show_envvar=True,
     help="Money for an hour of robot or simulator time.",
 )
+@click.option(
+    "--sort",
+    type=click.Choice([*_SORTINGS, *_KINDS]),
+    default="name",
+    help="Any but the name puts the largest first.",
+)
+@click.option("--reverse", is_flag=True, help="Sort the other way round.")
 @click.option("--json", "as_json", is_flag=True, help="Print what the HTTP query returns.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print a CSV file, with a row for the total.")
 def costs(
     view: Grouping | Literal["history"],
     task: str | None,
     rate: float | None,
+    sort: Sorting,
+    reverse: bool,
     as_json: bool,
     as_csv: bool,
 ) -> None:
     """Show what answers cost, and what stopping early saved."""
     if as_csv and (as_json or view == "history"):
         raise click.UsageError("--csv goes with neither --json nor --by history.")
+    if view == "history" and (sort != "name" or reverse):
+        raise click.UsageError("--by history is always in the order of the history's size.")
     with evis.Client() as client:
         if view == "history":
             bands = client.cost_by_history(task)
             data = json.dumps({"items": [band.model_dump() for band in bands]})
             click.echo(data if as_json else _history_table(bands))
         elif as_csv:
-            click.echo(client.costs_as_csv(view, task, rate), nl=False)
+            click.echo(client.costs_as_csv(view, task, rate, sort=sort, reverse=reverse), nl=False)
         else:
-            spent = client.costs(view, task, rate)
+            spent = client.costs(view, task, rate, sort=sort, reverse=reverse)
             click.echo(spent.model_dump_json() if as_json else _cost_table(spent))
 
 
@@ -68,10 +82,8 @@ def _duration(seconds: float) -> str:
 
 def _cost_row(line: CostLine, view: Costs) -> dict[str, str]:
     row = {view.group_by: line.name, "queries": _figure(line.queries)}
-    for kind in ("discovery", "qualification", "confirmation", "lost"):
-        row[kind] = _figure(getattr(line, kind).rollouts)
-    for kind in ("infeasible", "collected"):
-        if getattr(view.total, kind).rollouts:
+    for kind in _KINDS:
+        if kind not in {"infeasible", "collected"} or getattr(view.total, kind).rollouts:
             row[kind] = _figure(getattr(line, kind).rollouts)
     row["time"] = _duration(line.seconds)
     if line.money is not None:

@@ -9,6 +9,20 @@ from evis.models.base import Page, Reply
 from evis.models.tasks import Dimension
 
 Grouping = Literal["task", "context", "method", "worker", "day"]
+Sorting = Literal[
+    "name",
+    "queries",
+    "discovery",
+    "qualification",
+    "confirmation",
+    "infeasible",
+    "lost",
+    "collected",
+    "seconds",
+    "accepted",
+    "queries_per_answer",
+    "saving",
+]
 
 MOST_RATE = 1e9
 
@@ -51,7 +65,7 @@ class CostLine(Reply):
 
 
 class Costs(Page[CostLine]):
-    """Lines in the order of their names, but days newest first."""
+    """Lines in the order asked for: by default that of their names, but days newest first."""
 
     group_by: Grouping
     total: CostLine = Field(description="Over every page.")
