@@ -20,7 +20,12 @@ def browser():
 
 
 @pytest.fixture
-def tab(browser, sqlite_client):
+def shown_service(sqlite_client):
+    return sqlite_client
+
+
+@pytest.fixture
+def tab(browser, shown_service):
     faults = []
 
     def note_console(message):
@@ -32,7 +37,7 @@ def tab(browser, sqlite_client):
             faults.append(message.text)
 
     def note_request(request):
-        if not request.url.removeprefix("blob:").startswith(sqlite_client.http.url):
+        if not request.url.removeprefix("blob:").startswith(shown_service.http.url):
             faults.append(f"asked for {request.url}")
 
     size = {"width": 1280, "height": 900}
@@ -47,10 +52,10 @@ def tab(browser, sqlite_client):
 
 
 @pytest.fixture
-def visit(tab, sqlite_client):
+def visit(tab, shown_service):
     """Opens a view by its signed-in link."""
 
-    def visit(route="", token=sqlite_client.http.token):
-        tab.goto(f"{sqlite_client.http.url}/#token={token}&{route}")
+    def visit(route="", token=shown_service.http.token):
+        tab.goto(f"{shown_service.http.url}/#token={token}&{route}")
 
     return visit

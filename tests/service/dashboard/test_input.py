@@ -104,3 +104,17 @@ def test_a_timeline_with_videos_and_long_stage_names_fits(tab, visit, sqlite_cli
     expect(tab.get_by_role("button", name="Play")).to_have_count(4)
     for part in tab.locator(".timeline, .stage .name").all():
         assert part.evaluate("part => part.scrollWidth <= part.clientWidth")
+
+
+def test_the_form_says_what_is_wrong_in_its_own_words(tab, visit, sqlite_client):
+    define(sqlite_client)
+    visit()
+    tab.get_by_role("button", name="New search").click()
+    context = tab.get_by_label("Context")
+    for name, is_valid in {"a/b": False, " ": False, "x" * 201: False, " kitchen ": True}.items():
+        context.fill(name)
+        assert context.evaluate("input => input.checkValidity()") is is_valid, name
+    tab.get_by_label("Qualification").select_option("certificate")
+    tab.get_by_role("spinbutton", name="Success rate").fill("0.999")
+    tab.get_by_role("button", name="Start").click()
+    expect(tab.get_by_role("alert")).to_contain_text("2,000")

@@ -36,7 +36,7 @@ def test_costs_follow_the_rate_and_the_grouping(tab, visit, sqlite_client):
     tab.keyboard.press("Enter")
     expect(tiles.nth(2)).to_have_text("$50.00")
     tab.get_by_label("Currency").fill("EUR")
-    tab.get_by_role("link", name="money").click()
+    tab.get_by_role("link", name="money", exact=True).click()
     spending = tab.locator(".figure").first
     expect(spending.locator(".xtitle")).to_have_text("EUR")
     for grouping, name in {"context": "12", "method": "sobol", "worker": "robot"}.items():

@@ -3,6 +3,7 @@
 import math
 import random
 import subprocess
+from itertools import combinations
 
 import imageio_ffmpeg
 import pytest
@@ -138,7 +139,7 @@ def test_other_spaces_show_every_dimension(tab, visit, sqlite_client, dimensions
         expect(tab.locator(".space .ytitle")).to_have_text("joint0")
 
 
-def test_a_crowd_of_starts_is_drawn_without_letters(tab, visit, sqlite_client):
+def test_each_of_a_crowd_of_starts_has_a_letter_that_covers_no_other(tab, visit, sqlite_client):
     define(sqlite_client, space=[*SPACE, {"name": "lift", "low": 0, "high": 1}])
     wide = {"method": "sobol", "budget": 101, "parallelism": 101, "qualification": None}
     search = sqlite_client.start_search("drawer", "kitchen", **wide)
@@ -147,7 +148,11 @@ def test_a_crowd_of_starts_is_drawn_without_letters(tab, visit, sqlite_client):
 
     expect(tab.locator(".profile .legendtext")).to_have_text("failed (last 100)")
     expect(tab.locator(".space .scatterlayer .point")).to_have_count(101)
-    expect(tab.locator(".textpoint")).to_have_count(0)
+    letters = tab.locator(".space .textpoint")
+    expect(letters).to_have_count(101)
+    boxes = letters.evaluate_all("all => all.map(each => each.getBoundingClientRect().toJSON())")
+    centres = [(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes]
+    assert min(math.dist(*pair) for pair in combinations(centres, 2)) >= 20
 
 
 def test_a_video_plays(tab, visit, sqlite_client, tmp_path):

@@ -9,11 +9,13 @@ import {
   heading,
   layOut,
   name,
+  noTasks,
   pager,
   pill,
   select,
   table,
   update,
+  why,
 } from "./dom.js";
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
@@ -51,17 +53,13 @@ function columns(space) {
       numeric: true,
       show: ({ answer }) => format.tally(answer?.production ?? {}),
     },
-    { title: "Why", show: ({ reason }) => el("div.why", el("small", { title: reason }, reason)) },
+    { title: "Why", show: ({ reason }) => why(reason) },
   ];
 }
 
 export async function answersPage(main, { task: chosen, attention, cursor }, signal) {
   const tasks = await patiently(() => taskNames(signal), signal);
-  if (!(chosen ?? tasks[0])) {
-    const advice = "A first import proposes the task from your file.";
-    const none = empty("No tasks yet", advice, "evis import results.csv --task NAME --policy POLICY");
-    return layOut(main, heading(...TITLE), card(null, none));
-  }
+  if (!(chosen ?? tasks[0])) return layOut(main, heading(...TITLE), card(null, noTasks()));
   const task = await patiently(() => get(["tasks", chosen ?? tasks[0]], {}, signal), signal);
   const taskChoice = select(tasks, task.name, (task) => go(linkWith({ task })));
   const filter = select(FILTERS, attention, (attention) => go(linkWith({ attention })));

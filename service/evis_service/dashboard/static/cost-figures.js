@@ -48,7 +48,7 @@ export function spendingFigure({ group_by, items }, measure, currency) {
   const whole = (line) => KINDS.reduce((sum, kind) => sum + scale.of(line[kind]), 0);
   const isCalendar = group_by === "day";
   const lines = isCalendar
-    ? items
+    ? items.toSorted((a, b) => b.name.localeCompare(a.name))
     : items.toSorted((a, b) => whole(b) - whole(a)).slice(0, MOST_BARS);
   // Numbered, or Plotly would take a name such as "12" for a position.
   const places = isCalendar ? lines.map(({ name }) => name) : [...lines.keys()];

@@ -97,21 +97,21 @@ function tiles(total, rate, money) {
 }
 
 function columns({ group_by, total }, money) {
-  const numeric = (title, show) => ({ title, show, numeric: true });
+  const numeric = (title, sort, show) => ({ title, sort, show, numeric: true });
   const isShown = (kind) => !["infeasible", "collected"].includes(kind) || total[kind].rollouts > 0;
   const answers = [
-    numeric("Accepted", (line) => format.count(line.accepted)),
-    numeric("Per answer", (line) => format.decimal(line.queries_per_answer)),
-    numeric("Saved", (line) => format.percent(line.saving?.share)),
+    numeric("Accepted", "accepted", (line) => format.count(line.accepted)),
+    numeric("Per answer", "queries_per_answer", (line) => format.decimal(line.queries_per_answer)),
+    numeric("Saved", "saving", (line) => format.percent(line.saving?.share)),
   ];
   return [
-    { title: group_by, show: (line) => name(line.name) },
-    numeric("Queries", (line) => el("b", format.count(line.queries))),
+    { title: group_by, sort: "name", isDescending: group_by === "day", show: (line) => name(line.name) },
+    numeric("Queries", "queries", (line) => el("b", format.count(line.queries))),
     ...KINDS.filter(isShown).map((kind) =>
-      numeric(el(`span.key.${kind}`, kind), (line) => format.count(line[kind].rollouts)),
+      numeric(el(`span.key.${kind}`, kind), kind, (line) => format.count(line[kind].rollouts)),
     ),
-    numeric("Time", (line) => format.duration(line.seconds)),
-    total.money !== null && numeric("Money", (line) => money(line.money)),
+    numeric("Time", "seconds", (line) => format.duration(line.seconds)),
+    total.money !== null && numeric("Money", "seconds", (line) => money(line.money)),
     ...(group_by === "worker" ? [] : answers),
   ];
 }
@@ -125,10 +125,10 @@ function coverageNote({ group_by, items, next }, cursor) {
 }
 
 export async function costPage(main, route, signal) {
-  const { task, cursor } = route;
+  const { task, cursor, sort, reverse } = route;
   takeSettings(route);
   const grouping = GROUPINGS.includes(route.by) ? route.by : GROUPINGS[0];
-  const query = () => ({ group_by: grouping, task, rate: settings().rate });
+  const query = () => ({ group_by: grouping, task, rate: settings().rate, sort, reverse });
   const tasks = await patiently(() => taskNames(signal), signal);
 
   const [summary, list, choices] = [el("div.tiles"), card(null), el("span.controls")];

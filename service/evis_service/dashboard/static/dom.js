@@ -91,6 +91,13 @@ export function empty(title, advice, ...commands) {
   return el("div.empty", el("h3", title), el("p.muted", advice), lines);
 }
 
+export const why = (reason) => el("div.why", el("small", { title: reason }, reason));
+
+export function noTasks() {
+  const advice = "A first import proposes the task from your file.";
+  return empty("No tasks yet", advice, "evis import results.csv --task NAME --policy POLICY");
+}
+
 /** A bar of `{amount, kind, title}` parts, out of `whole`. */
 export function meter(parts, whole) {
   const spans = parts.map(({ amount, kind, title = "" }) => {
@@ -112,16 +119,26 @@ function cell(column, row) {
   }
 }
 
-/** Columns are `{title, show(row), numeric}`; one that is `false` is left out. */
+/** A column's title. With a `sort`, it is a link that sorts by the column, and then the other way. */
+function columnTitle({ title, numeric, sort, isDescending = numeric }) {
+  const selector = numeric ? "th.number" : "th";
+  if (!sort) return el(selector, title);
+  const route = currentRoute();
+  const isChosen = sort === (route.sort ?? "name");
+  const href = linkWith({ sort, reverse: isChosen && !route.reverse ? true : null });
+  const order = Boolean(isDescending) === Boolean(route.reverse) ? "ascending" : "descending";
+  return el(selector, { ariaSort: isChosen ? order : null }, el("a", { href }, title));
+}
+
+/** Columns are `{title, show(row), numeric, sort}`; one that is `false` is left out. */
 export function table(columns, rows, total) {
   const shown = columns.filter(Boolean);
-  const titles = shown.map((column) => el(column.numeric ? "th.number" : "th", column.title));
   const line = (row) =>
     el(
       "tr",
       shown.map((column) => cell(column, row)),
     );
-  const [head, body] = [el("thead", el("tr", titles)), el("tbody", rows.map(line))];
+  const [head, body] = [el("thead", el("tr", shown.map(columnTitle))), el("tbody", rows.map(line))];
   return el("div.scroll", el("table", head, body, total && el("tfoot", line(total))));
 }
 

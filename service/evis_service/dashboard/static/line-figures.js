@@ -1,16 +1,21 @@
 // Figures for spaces that a plane does not suit: one dimension, or many.
 
 import { coordinate, withUnit } from "./format.js";
-import { byKind, extent, hoverText, isLettered, markerTrace, padded } from "./marks.js";
+import { byKind, extent, hoverText, markerTraces, mostImportantFirst, padded } from "./marks.js";
 import { axis, colour, label } from "./plot.js";
 
 const BEST_CANDIDATES = 12;
 const MOST_LINES = 100;
+const MOST_BOLD_LINES = 30;
+// As a share of an axis of the parallel coordinates.
+const LETTER_HEIGHT = 0.09;
 
 /** Success against the only dimension: what history expected, and what each mark achieved. */
-export function curveFigure(marks, expectation, dimension) {
+export function curveFigure(marks, expectation, dimension, pixels) {
   const place = ({ configuration, rate }) => [configuration[dimension.name], rate];
-  const traces = byKind(marks).map((group) => markerTrace(group, place));
+  const configurations = marks.map((mark) => mark.configuration);
+  const ranges = [padded(extent(dimension, configurations), 0.03), [-0.08, 1.05]];
+  const traces = markerTraces(marks, place, { ranges, pixels });
   if (expectation) {
     const points = expectation.candidates
       .map((candidate, index) => [candidate[dimension.name], expectation.expected_success[index]])
@@ -27,15 +32,8 @@ export function curveFigure(marks, expectation, dimension) {
       hoverinfo: "skip",
     });
   }
-  const range = padded(
-    extent(
-      dimension,
-      marks.map((mark) => mark.configuration),
-    ),
-    0.03,
-  );
-  const yaxis = axis("success", { range: [-0.08, 1.05], tickformat: ".0%" });
-  return [traces, { xaxis: axis(withUnit(dimension), { range }), yaxis }];
+  const yaxis = axis("success", { range: ranges[1], tickformat: ".0%" });
+  return [traces, { xaxis: axis(withUnit(dimension), { range: ranges[0] }), yaxis }];
 }
 
 function favourites({ candidates, expected_success }) {
@@ -61,8 +59,14 @@ export function profileFigure(marks, expectation, space) {
       return (configuration[name] - low) / (high - low);
     });
   const groups = [...(expectation ? [favourites(expectation)] : []), ...byKind(marks)];
+  const named = [];
+  for (const mark of mostImportantFirst(marks).filter(({ letter }) => letter)) {
+    const isClear = (other) => Math.abs(heights(other)[0] - heights(mark)[0]) > LETTER_HEIGHT;
+    if (named.every(isClear)) named.push(mark);
+  }
   const traces = groups.map(({ name, color, members }) => {
-    const hasLetters = isLettered(members);
+    const hasLetters = members[0].letter !== undefined;
+    const isBold = hasLetters && members.length <= MOST_BOLD_LINES;
     const latest = members.slice(-MOST_LINES);
     const perPoint = (values) => latest.flatMap((mark) => [...values(mark), null]);
     return {
@@ -71,13 +75,13 @@ export function profileFigure(marks, expectation, space) {
       name: latest.length < members.length ? `${name} (last ${MOST_LINES})` : name,
       x: perPoint(() => space.keys()),
       y: perPoint(heights),
-      text: perPoint(({ letter }) => space.map((_, index) => (index === 0 ? letter : ""))),
+      text: perPoint((mark) => space.map((_, i) => (i === 0 && named.includes(mark) ? mark.letter : ""))),
       textposition: "middle left",
       textfont: { color: colour("ink") },
       hovertext: perPoint((mark) => Array(space.length).fill(hoverText(mark))),
       hoverinfo: "text",
-      line: { color, width: hasLetters ? 2.5 : 1 },
-      opacity: hasLetters ? 1 : 0.55,
+      line: { color, width: isBold ? 2.5 : 1 },
+      opacity: isBold ? 1 : 0.55,
     };
   });
   const rangesFit = space.length <= 12;

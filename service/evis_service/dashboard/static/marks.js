@@ -1,6 +1,7 @@
 // What the figures of a space share. A mark is a start or a rollout:
 // `{configuration, kind, rate, notes}`, and a `letter` if it is a start.
 
+import { letterSpots, MARKER_PIXELS } from "./letters.js";
 import { colour, label } from "./plot.js";
 
 // In drawing order, the most important last.
@@ -26,39 +27,56 @@ export function byKind(marks) {
     .filter(({ members }) => members.length > 0);
 }
 
-// Letters in a crowd cannot be read, and Plotly takes long to lay each one out.
-const MOST_LETTERS = 30;
-export const isLettered = (marks) => marks[0].letter !== undefined && marks.length <= MOST_LETTERS;
-
 export const hoverText = ({ notes }) => notes.map((note) => label(note)).join("<br>");
 
-/** One trace of markers for a group from `byKind`, at `place(mark)`. */
-export function markerTrace({ name, symbol, color, members }, place) {
-  const hasLetters = isLettered(members);
-  const points = members.map(place);
-  const outline = { color: colour("card"), width: hasLetters ? 1.5 : 0 };
-  return {
-    type: "scatter",
-    mode: hasLetters ? "markers+text" : "markers",
-    name,
-    legendgroup: name,
-    x: points.map(([x]) => x),
-    y: points.map(([, y]) => y),
-    text: members.map(({ letter }) => letter),
-    textposition: "middle center",
-    textfont: { color: colour("card"), size: 11 },
-    hovertext: members.map(hoverText),
-    hoverinfo: "text",
-    cliponaxis: false,
-    marker: {
-      symbol,
-      color,
-      size: hasLetters ? 20 : 8,
-      opacity: hasLetters ? 1 : 0.8,
-      line: outline,
-    },
-  };
+export const mostImportantFirst = (marks) =>
+  byKind(marks)
+    .toReversed()
+    .flatMap(({ members }) => members);
+
+/** A marker for each mark, near `place(mark)`. `frame` has the axes' `ranges` and `pixels`. */
+export function markerTraces(marks, place, frame) {
+  const lettered = mostImportantFirst(marks).filter(({ letter }) => letter);
+  const spots = letterSpots(lettered, place, frame);
+  const traces = byKind(marks).map(({ name, symbol, color, members }) => {
+    const shared = { type: "scatter", name, legendgroup: name, cliponaxis: false };
+    const points = members.map((mark) => spots.get(mark) ?? place(mark));
+    const leads = members
+      .filter((mark) => spots.has(mark))
+      .flatMap((mark) => [place(mark), spots.get(mark), [null, null]]);
+    const ifLettered = (yes, no) => members.map((mark) => (spots.has(mark) ? yes : no));
+    const lines = {
+      ...shared,
+      ...coordinates(leads),
+      mode: "lines",
+      line: { color, width: 1 },
+      showlegend: false,
+      hoverinfo: "skip",
+    };
+    const markers = {
+      ...shared,
+      ...coordinates(points),
+      mode: spots.size ? "markers+text" : "markers",
+      text: members.map((mark) => (spots.has(mark) ? mark.letter : "")),
+      textposition: "middle center",
+      textfont: { color: colour("card"), size: 11 },
+      hovertext: members.map(hoverText),
+      hoverinfo: "text",
+      marker: {
+        symbol,
+        color,
+        size: ifLettered(MARKER_PIXELS, 8),
+        opacity: spots.size ? 1 : 0.8,
+        line: { color: colour("card"), width: ifLettered(1.5, 0) },
+      },
+    };
+    return { lines, markers };
+  });
+  // Every line goes under every marker.
+  return [...traces.map(({ lines }) => lines), ...traces.map(({ markers }) => markers)];
 }
+
+const coordinates = (points) => ({ x: points.map(([x]) => x), y: points.map(([, y]) => y) });
 
 /** A dimension's range, widened to hold these configurations: a task's ranges can be edited. */
 export function extent({ name, low, high }, configurations) {

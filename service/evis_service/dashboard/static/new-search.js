@@ -1,7 +1,7 @@
 // The form that starts a search.
 
 import { get, post, put, taskNames } from "./api.js";
-import { el, empty, field, openDialog, problem, select } from "./dom.js";
+import { el, field, noTasks, openDialog, problem, select } from "./dom.js";
 import { plural } from "./format.js";
 import { go, linkTo } from "./route.js";
 
@@ -12,6 +12,12 @@ const RULES = [
   ["certificate", "A certified success rate"],
   ["none", "None: take the first success"],
 ];
+
+const NAME = {
+  required: true,
+  pattern: String.raw`\s*[^\/\s][^\/]{0,199}\s*`,
+  title: "A name of up to 200 characters, with no slash",
+};
 
 const integer = (value, min, extra = {}) =>
   el("input", { type: "number", min, value: value ?? "", required: true, ...extra });
@@ -62,7 +68,7 @@ function keptNote({ history, parallelism, max_infeasible }) {
 
 function searchForm(preset, tasks, contexts) {
   const task = select(tasks, preset.task);
-  const context = el("input", { required: true, value: preset.context ?? "", autocomplete: "off" });
+  const context = el("input", { ...NAME, value: preset.context ?? "", autocomplete: "off" });
   context.setAttribute("list", "contexts");
   const known = el(
     "datalist",
@@ -126,11 +132,7 @@ export async function openNewSearch(preset) {
   const dialog = openDialog("New search");
   try {
     const [tasks, contexts] = await Promise.all([taskNames(), get(["contexts"], { limit: 500 })]);
-    const none = empty(
-      "No tasks yet",
-      "Define one with evis task, or import results with evis import.",
-    );
-    dialog.append(tasks.length ? searchForm(preset, tasks, contexts.items) : none);
+    dialog.append(tasks.length ? searchForm(preset, tasks, contexts.items) : noTasks());
     dialog.querySelector("select")?.focus();
   } catch (error) {
     dialog.append(problem(error.message));

@@ -1,7 +1,7 @@
 // Two dimensions of a space: history's expectation as shading, and the marks on top.
 
 import { withUnit } from "./format.js";
-import { byKind, extent, markerTrace, padded } from "./marks.js";
+import { byKind, extent, markerTraces, padded } from "./marks.js";
 import { axis, colour, label } from "./plot.js";
 import { siteTraces } from "./site-traces.js";
 
@@ -113,7 +113,7 @@ function fixtureLayout(name, size) {
 }
 
 /** With a `plan`, the figure is a map: to scale, with the fixture and an arrow for each start. */
-export function planeFigure(marks, expectation, [across, down], dimensions, plan, site) {
+export function planeFigure(marks, expectation, [across, down], dimensions, plan, site, room) {
   const configurations = marks.map(({ configuration }) => configuration);
   // What blocks a start stands up to half a robot away from it.
   const margin = plan && site?.obstacles.length ? 0.3 : 0.05;
@@ -121,14 +121,18 @@ export function planeFigure(marks, expectation, [across, down], dimensions, plan
     padded(extent(dimension, configurations), margin),
   );
   const size = Math.max(xRange[1] - xRange[0], yRange[1] - yRange[0]);
-  const groups = byKind(marks);
+  // The fixture is at the top, and y runs out from it towards the reader.
+  if (plan?.fixture) yRange[0] = Math.min(yRange[0], -0.1 * size);
+  const spans = [xRange, yRange].map(([low, high]) => high - low);
+  const toScale = Math.min(room[0] / spans[0], room[1] / spans[1]);
+  const pixels = plan ? spans.map((span) => span * toScale) : room;
   const place = ({ configuration }) => [configuration[across.name], configuration[down.name]];
   const hasArrows = plan?.heading && marks[0]?.letter;
   const traces = [
     ...(expectation ? [shading(expectation, across, down, dimensions)] : []),
     ...(site ? siteTraces(site, [across, down], plan !== null) : []),
-    ...(hasArrows ? groups.map((group) => arrowTrace(group, plan, 0.1 * size)) : []),
-    ...groups.map((group) => markerTrace(group, place)),
+    ...(hasArrows ? byKind(marks).map((group) => arrowTrace(group, plan, 0.1 * size)) : []),
+    ...markerTraces(marks, place, { ranges: [xRange, yRange], pixels }),
   ];
   const zoomable = { fixedrange: false, constrain: "domain" };
   const layout = {
@@ -137,8 +141,7 @@ export function planeFigure(marks, expectation, [across, down], dimensions, plan
     yaxis: axis(withUnit(down), { ...zoomable, range: yRange, scaleanchor: plan ? "x" : false }),
   };
   if (plan?.fixture) {
-    // The fixture is at the top, and y runs out from it towards the reader.
-    layout.yaxis.range = [yRange[1], Math.min(yRange[0], -0.1 * size)];
+    layout.yaxis.range = yRange.toReversed();
     Object.assign(layout, fixtureLayout(plan.fixture, size));
   }
   return [traces, layout];

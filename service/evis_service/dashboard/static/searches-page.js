@@ -15,6 +15,7 @@ import {
   select,
   table,
   update,
+  why,
 } from "./dom.js";
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
@@ -40,7 +41,7 @@ export function taskFilter(names, chosen) {
 }
 
 function result({ configuration, evidence, reason }) {
-  if (!configuration) return reason && el("div.why", el("small", { title: reason }, reason));
+  if (!configuration) return reason && why(reason);
   const { trials } = evidence;
   if (trials === 0) return "first success, unchecked";
   return [format.trials(evidence), el("span.muted", `, ${format.standing(evidence)}`)];

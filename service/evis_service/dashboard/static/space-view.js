@@ -21,10 +21,12 @@ export function spaceView(task, title) {
     const isProjected = expectation && space.length > 2;
     const shade = isProjected && "Shading: the best nearby.";
     caption.textContent = [map?.caption, shade, note].filter(Boolean).join(" ");
+    // What the axes, the legend and the colour bar leave, at the least.
+    const room = [figure.clientWidth - (expectation ? 150 : 70), figure.clientHeight - 100];
     const parts =
       space.length === 1
-        ? curveFigure(marks, expectation, space[0])
-        : planeFigure(marks, expectation, shown, space.length, map, site);
+        ? curveFigure(marks, expectation, space[0], room)
+        : planeFigure(marks, expectation, shown, space.length, map, site, room);
     await draw(figure, ...parts);
     if (profile) await draw(profile, ...profileFigure(marks, expectation, space));
   }

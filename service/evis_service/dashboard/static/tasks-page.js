@@ -9,6 +9,7 @@ import {
   layOut,
   meter,
   name,
+  noTasks,
   pager,
   pill,
   table,
@@ -69,9 +70,7 @@ export async function tasksPage(main, { cursor }, signal) {
     list,
   );
   const draw = ({ items, next }) => {
-    const advice = "A first import proposes the task from your file.";
-    const none = empty("No tasks yet", advice, "evis import results.csv --task NAME --policy POLICY");
-    update(list, items.length ? table(TASK_COLUMNS, items) : none, pager(next));
+    update(list, items.length ? table(TASK_COLUMNS, items) : noTasks(), pager(next));
   };
   await keepCurrent(() => get(["coverage"], { cursor, limit: 100 }, signal), draw, signal);
 }
