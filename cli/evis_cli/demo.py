@@ -51,9 +51,7 @@ def run(
                 f"Layout {layout} has no recording. Choose one of {recorded}, "
                 "or install the sim extra to run it live."
             )
-        names = [axis.name for axis in task.space]
-        poses = read_recording(shipped).poses.tolist()
-        task.candidates = [dict(zip(names, pose, strict=True)) for pose in poses]
+        task.candidates = read_recording(shipped).configurations
         say("Rollouts   replayed from recordings, not simulated. For live ones: --extra sim")
     else:
         say(f"Rollouts   live, in RoboCasa365 layout {layout}. The first run compiles.")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import betainc, betaln
+from scipy.special import betainc, betaln, softmax
 
 from evis_search.boundary import Boundary
 from evis_search.evidence import Evidence
@@ -143,9 +143,8 @@ def _updated(wins: int, losses: int) -> tuple[Floats, Floats]:
 
 def _chances(means: Ints, logs: Floats, wins: int, losses: int) -> Floats:
     likelihood, reliable = _updated(wins, losses)
-    logs = logs + likelihood[means]
-    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return np.asarray((weights * reliable[means]).sum(axis=1) / weights.sum(axis=1))
+    weights = softmax(logs + likelihood[means], axis=1)
+    return np.asarray((weights * reliable[means]).sum(axis=1))
 
 
 def _needed(means: Ints, logs: Floats) -> Ints:

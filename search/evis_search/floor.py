@@ -4,12 +4,11 @@ It is a Gaussian process on blocked (-1) and reached (+1). Other contexts give i
 """
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.special import ndtr
 
 from evis_search.evidence import Evidence
 from evis_search.history import Floats, History, Mask, Outcome
-from evis_search.methods.sites import group_into_sites, squared_distances
+from evis_search.methods.sites import candidate_at, group_into_sites, squared_distances
 from evis_search.space import SAME_START
 
 # As shares of each range. Furniture is large, and turning on the spot seldom clears it.
@@ -93,11 +92,8 @@ def _last_seen_blocked(own: History, candidates: Floats) -> Mask:
     """A parking failure among many good runs of a pose, as in production, does not block it."""
     blocked = np.zeros(len(candidates), bool)
     if (own.outcomes == Outcome.INFEASIBLE).any():
-        gaps, nearest = KDTree(candidates).query(
-            own.points, p=np.inf, distance_upper_bound=SAME_START
-        )
-        is_at = np.isfinite(gaps)
-        at, failed = np.asarray(nearest)[is_at], own.outcomes[is_at] == Outcome.INFEASIBLE
+        at = candidate_at(own.points, candidates, SAME_START)
+        at, failed = at[at >= 0], own.outcomes[at >= 0] == Outcome.INFEASIBLE
         blocked[at] = failed
         blocked &= 2 * np.bincount(at, failed, len(blocked)) >= np.bincount(
             at, minlength=len(blocked)

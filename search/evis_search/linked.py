@@ -19,7 +19,7 @@ _LEVEL_SPREAD, _BASE_RATE = 1.5, 0.25
 # and at one pose in the target.
 _WORTH_IN_ALL, _WORTH_AT_A_POSE = 1000, 3
 _LEAST_WEIGHT = 0.04
-_SITES, _LATEST = 256, 5000
+_SITES, _SAMPLED = 256, 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def link(history: History, tasks: Ints, count: int, candidates: Floats) -> Linke
 
 def _counts(history: History) -> Counts:
     # Every so many, since the latest alone may all be production runs of one pose.
-    sample = history.select(slice(None, None, len(history) // _LATEST + 1)).executed()
+    sample = history.select(slice(None, None, len(history) // _SAMPLED + 1)).executed()
     won = (sample.outcomes == Outcome.SUCCESS).astype(float)
     return Counts.of(Rollouts(sample.points, sample.contexts, np.array([won, 1 - won])), _SITES)
 

@@ -15,6 +15,8 @@ from evis_search.history import Floats, Mask
 
 # A ten-thousandth of each range is finer than a robot parks. Closer starts are one start.
 SAME_START = 1e-4
+# Of each range. A pose that a robot reports to the millimetre is still the same pose.
+SAME_POSE = 0.005
 
 _TURNS = {"rad": math.tau, "deg": 360.0, "°": 360.0}
 # As in -3.14 to 3.14, or 0 to 359.

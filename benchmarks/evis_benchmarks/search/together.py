@@ -13,16 +13,12 @@ def search_all(
     client: Client, recording: Recording, task: str, fleet: int, seed: int, *, together: bool
 ) -> list[Search]:
     """Every rollout takes the same time, so the fleet's leases end in the order taken."""
-    poses = [
-        dict(zip((a.name for a in recording.space), p, strict=True))
-        for p in recording.poses.tolist()
-    ]
     assert recording.task is not None
     spec = TaskSpec(
         policy=recording.task.policy,
         stages=recording.task.stages,
         space=recording.space,
-        candidates=poses,
+        candidates=recording.configurations,
     )
     client.put_task(task, spec)
     workers = [client.register(WorkerSpec(name=f"w{n}", tasks=[task])).id for n in range(fleet)]

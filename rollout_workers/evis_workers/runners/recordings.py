@@ -63,6 +63,11 @@ class Recording:
     features: NDArray[np.float64]
 
     @property
+    def configurations(self) -> list[dict[str, float]]:
+        names = [axis.name for axis in self.space]
+        return [dict(zip(names, pose, strict=True)) for pose in self.poses.tolist()]
+
+    @property
     def stages(self) -> int:
         return int(self.counts.shape[2]) - FAILED
 

@@ -4,10 +4,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from evis_search.history import Floats, Ints
+from evis_search.space import SAME_POSE
 
 _CHUNK = 2048
-# Of each range. A pose that a robot reports to the millimetre is still the same pose.
-_SAME_POSE = 0.005
 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:
@@ -27,9 +26,9 @@ def _nearest(points: Floats, anchors: Floats) -> Ints:
     return np.concatenate([(padded[at : at + _CHUNK] @ lifted).argmax(axis=1) for at in chunks])
 
 
-def candidate_at(points: Floats, candidates: Floats) -> Ints:
+def candidate_at(points: Floats, candidates: Floats, within: float = SAME_POSE) -> Ints:
     """The candidate that each point is, or -1."""
-    gaps, nearest = KDTree(candidates).query(points, p=np.inf, distance_upper_bound=_SAME_POSE)
+    gaps, nearest = KDTree(candidates).query(points, p=np.inf, distance_upper_bound=within)
     return np.where(np.isfinite(gaps), nearest, -1)
 
 

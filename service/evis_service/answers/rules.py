@@ -8,12 +8,10 @@ from sqlalchemy import Connection
 
 from evis_search import strength
 from evis_search.qualification import Rule, Stated, rule_of
+from evis_search.space import SAME_POSE
 from evis_service import pools
 from evis_service.pools import Pool
 from evis_storage.answers import AnswerRow
-
-# Of each dimension's range. A pose that was printed to the millimetre is still the same pose.
-_SAME_POSE = 0.005
 
 BLOCKED = "The site blocks it."
 
@@ -39,7 +37,7 @@ def are_its_pose(connection: Connection, answer: AnswerRow, points: Any) -> NDAr
     pool = pools.get(connection.engine, answer.pool_id)
     own = pool.coordinates([answer.configuration], "Answer")
     gaps = pool.offsets(np.reshape(points, (-1, len(pool.names))), own)
-    return np.asarray((np.abs(gaps) <= _SAME_POSE).all(axis=1))
+    return np.asarray((np.abs(gaps) <= SAME_POSE).all(axis=1))
 
 
 def why_outside(pose: dict[str, float], pool: Pool) -> str | None:

@@ -136,8 +136,8 @@ class ModelCache:
 
     def features(self, target: ContextRow, *histories: Columns) -> Features:
         """Today's, by context id. Only those that the target has are of use."""
-        used = np.concatenate([past["context"] for past in histories])
-        ids = np.unique(used).tolist() if target.features else []
+        used = [past["context"] for past in histories]
+        ids = np.unique(np.concatenate(used)).tolist() if target.features else []
         with self._database.read() as connection:
             found = [*contexts.among(connection, "id", ids), target]
         names = target.features.keys()

@@ -20,9 +20,11 @@ def step_if_quick(
     connection, search = state.connection, state.search
     epoch = links.epoch(connection, history_epoch, search.linked)
     model = models.kept(search.id, Basis(epoch, search.shared_last_id, search.has_features))
+    if not (model and model.is_quick):
+        search.awaits_step = True
+        return
     trials = _trials(connection, search.id)
-    is_behind = sharing.would_use(search, trials) and sharing.may_be_behind(search, rollout_id)
-    if is_behind or not (model and model.is_quick):
+    if sharing.would_use(search, trials) and sharing.may_be_behind(search, rollout_id):
         search.awaits_step = True
         return
     lifecycle.advance(state, model.step(plan_of(vars(search)), trials))
