@@ -1,4 +1,4 @@
-# docs/workers.md says how to use this. It needs POSTGRES_PASSWORD and EVIS_TOKEN.
+# docs/operations.md says how to use this. It needs POSTGRES_PASSWORD and EVIS_TOKEN.
 name: evis
 
 x-evis: &evis

@@ -14,7 +14,12 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 DATABASES = ("sqlite", "postgres")
 
 databases = click.option(
-    "--database", "databases", type=click.Choice(DATABASES), multiple=True, default=DATABASES
+    "--database",
+    "databases",
+    type=click.Choice(DATABASES),
+    multiple=True,
+    default=DATABASES,
+    help="The kind of database to use.",
 )
 database_url = click.option(
     "--database-url",

@@ -1,7 +1,7 @@
 """Between a task's poses, which are relative to a fixture, and the robot's map.
 
 The fixture's heading is that of a robot which faces it squarely. For that robot x runs to the
-right, y runs out from the fixture, and yaw turns to the left. docs/sites.md draws this.
+right, y runs out from the fixture, and yaw turns to the left. See docs/reference/sites.md.
 """
 
 import math

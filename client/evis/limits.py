@@ -1,4 +1,4 @@
-"""The largest inputs that the service takes. docs/operations.md lists them for users."""
+"""The largest inputs that the service takes. docs/reference/limits.md lists them for users."""
 
 MEBIBYTE = 2**20
 

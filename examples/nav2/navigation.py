@@ -1,7 +1,7 @@
 """Drive to an EVIS start with Nav2's simple commander.
 
 This has run only against stand-ins for the ROS modules, and never on a robot or under ROS.
-Tighten your goal checker first: docs/sites.md says why.
+Tighten your goal checker first: docs/robots.md says why.
 """
 
 import math

@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 from scipy.special import betaincc, betaln
 
 # Page's CUSUM test is tuned to a pose whose odds of success have fallen this many times: from 0.8
-# to 0.4. With this alarm level it meets both of the targets in docs/answers.md.
+# to 0.4. With this alarm level it meets both of the targets in docs/benchmarks/watching.md.
 _FALL_IN_ODDS = 6.0
 _ALARM = 5.5
 

@@ -14,17 +14,19 @@ import pytest
 
 from evis_benchmarks.service.processes import free_port
 from evis_cli.main import main
+from support import command_page
 
 ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-def test_the_tutorial_runs_as_written(tmp_path):
+def run_as_written(text, tmp_path):
+    """What a page's blocks print when they are pasted into one shell."""
     port = free_port()
     steps = [
         code if language == "sh" else f"python - <<'END'\n{code}END\n"
-        for language, code in BLOCK.findall((ROOT / "docs" / "tutorial.md").read_text())
+        for language, code in BLOCK.findall(text)
     ]
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     script = "".join(steps).replace("evis serve", f"evis serve --port {port}")
@@ -45,6 +47,18 @@ def test_the_tutorial_runs_as_written(tmp_path):
                 os.killpg(shell.pid, signal.SIGKILL)
     printed = (tmp_path / "output").read_text()
     assert shell.returncode == 0, printed
+    return printed
+
+
+def test_the_readme_runs_as_written(tmp_path):
+    use_it = (ROOT / "README.md").read_text().split("## Use it")[1].split("\n## ")[0]
+    printed = run_as_written(use_it, tmp_path)
+    assert "5 of 5 fresh trials" in printed
+    assert re.search(r"^\{'x': [-.\d]+, 'y': [.\d]+\}$", printed, re.MULTILINE)
+
+
+def test_the_tutorial_runs_as_written(tmp_path):
+    printed = run_as_written((ROOT / "docs" / "tutorial.md").read_text(), tmp_path)
     for words in (
         "stored 60 rollouts",
         "5 of 5 fresh trials",
@@ -59,8 +73,10 @@ def test_the_tutorial_runs_as_written(tmp_path):
 
 
 def test_the_searches_in_python_run_as_written(capsys):
-    for _, code in BLOCK.findall((ROOT / "docs" / "search.md").read_text()):
-        exec(code, {})
+    for page in ("searching.md", "reference/methods.md"):
+        for language, code in BLOCK.findall((ROOT / "docs" / page).read_text()):
+            if language == "python":
+                exec(code, {})
     study, steps = capsys.readouterr().out.splitlines()
     assert study.startswith("accepted {'x': 0.")
     assert steps.startswith("Accepted(")
@@ -84,7 +100,7 @@ def commands_in(page):
             yield shlex.split(found[1], comments=True)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_command_and_option_exists(page):
     for words in commands_in(page):
         command, rest = main, list(words)
@@ -96,7 +112,7 @@ def test_every_command_and_option_exists(page):
         assert used <= known | {"--help"}, words
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
     for target, anchor in re.findall(
         r"\]\((?!http)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())
@@ -110,3 +126,14 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_checks_above_see_the_tutorials_commands():
     assert ["context", "add", "lab"] in commands_in(ROOT / "docs" / "tutorial.md")
+
+
+def test_the_command_reference_is_current_and_explains_every_option():
+    written = command_page.PAGE.read_text()
+    assert written == command_page.page(), "Run tests/support/command_page.py."
+    assert re.findall(r"^\| `.*` \| (?:\[|\|).*", written, re.MULTILINE) == []
+
+
+def test_the_readme_leads_to_every_page():
+    linked = re.findall(r"\]\(([\w/-]+\.md)", (ROOT / "README.md").read_text())
+    assert {ROOT / each for each in linked} | {ROOT / "README.md"} == set(PAGES)

@@ -5,11 +5,13 @@ import click
 import evis
 from evis_cli import options
 
-_task = click.option("-t", "--task", required=True)
+_task = click.option("-t", "--task", required=True, help="The task's name.")
 
 
 @click.group(invoke_without_command=True)
-@click.option("-t", "--task", "names", multiple=True, help="[default: every task]")
+@click.option(
+    "-t", "--task", "names", multiple=True, help="Only these tasks.  [default: every task]"
+)
 @click.option("--attention", is_flag=True, help="Only those with no answer, or a failing one.")
 @options.as_json
 @click.pass_context

@@ -39,12 +39,30 @@ def _keep_freed_memory() -> None:
 def _kitchens(default: int, episodes: int) -> Callable[[options.Command], options.Command]:
     return options.all_of(
         click.option(
-            "-t", "--task", "tasks", type=click.Choice(TASKS), multiple=True, default=TASKS
+            "-t",
+            "--task",
+            "tasks",
+            type=click.Choice(TASKS),
+            multiple=True,
+            default=TASKS,
+            help="Only these tasks.",
         ),
-        click.option("--kitchens", type=click.IntRange(1, 10**5), default=default, help="A task."),
-        click.option("--episodes", type=click.IntRange(1, 50), default=episodes, help="A kitchen."),
-        click.option("--seed", type=click.IntRange(0), default=0),
-        click.option("--workers", type=click.IntRange(1, 256), help="[default: all cores]"),
+        click.option(
+            "--kitchens",
+            type=click.IntRange(1, 10**5),
+            default=default,
+            help="Kitchens for each task.",
+        ),
+        click.option(
+            "--episodes",
+            type=click.IntRange(1, 50),
+            default=episodes,
+            help="Episodes in each kitchen.",
+        ),
+        click.option("--seed", type=click.IntRange(0), default=0, help="Fixes its random choices."),
+        click.option(
+            "--workers", type=click.IntRange(1, 256), help="Processes.  [default: all cores]"
+        ),
     )
 
 
@@ -87,14 +105,23 @@ def record(
 
 @camera.command()
 @click.argument("files", type=INPUT, nargs=-1, required=True)
-@click.option("-o", "--output", type=OUTPUT, default="camera.policy")
+@click.option(
+    "-o", "--output", type=OUTPUT, default="camera.policy", help="Where the policy is saved."
+)
 @click.option(
     "--from", "start", callback=camera_policy, metavar="POLICY", help="Go on from its weights."
 )
-@click.option("--steps", type=click.IntRange(1, 10**7), default=10_000)
-@click.option("--batch-size", type=click.IntRange(1, 1024), default=32)
-@click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True), default=0.002)
-@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option("--steps", type=click.IntRange(1, 10**7), default=10_000, help="Gradient steps.")
+@click.option(
+    "--batch-size", type=click.IntRange(1, 1024), default=32, help="Observations in a step."
+)
+@click.option(
+    "--learning-rate",
+    type=click.FloatRange(0, 1, min_open=True),
+    default=0.002,
+    help="The optimiser's peak rate.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Fixes its random choices.")
 @force_option
 @explained()
 def train(
@@ -164,7 +191,7 @@ def evaluate(
 @camera.command()
 @click.argument("policy", callback=camera_policy, default="v2")
 @click.option("--host", default="127.0.0.1", help="The protocol has no authentication.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8001)
+@click.option("--port", type=click.IntRange(0, 65535), default=8001, help="0 takes any free port.")
 @explained()
 def serve(policy: "CameraPolicy", host: str, port: int) -> None:
     """Serve POLICY over openpi's protocol, for `evis worker --policy`."""

@@ -15,7 +15,7 @@ _REFRESH_SECONDS = 0.5
 @click.option("--poses", type=int, default=48, help="Poses in each context.")
 @click.option("--repeats", type=int, default=1, help="Rollouts of every pose.")
 @click.option("--extra-repeats", type=int, default=0, help="More of each pose that succeeded.")
-@click.option("--seed", type=int, default=0)
+@click.option("--seed", type=int, default=0, help="Fixes its random choices.")
 def collect(
     task: str, contexts: tuple[str, ...], more_contexts: tuple[str, ...], **request: Any
 ) -> None:

@@ -11,7 +11,10 @@ CAMERA_TASKS, CAMERA_LAYOUT = ("open-drawer", "close-drawer", "counter-to-drawer
 
 @click.command()
 @click.option(
-    "--task", type=click.Choice([*DEFAULT_LAYOUTS, *CAMERA_TASKS[1:]]), default="open-drawer"
+    "--task",
+    type=click.Choice([*DEFAULT_LAYOUTS, *CAMERA_TASKS[1:]]),
+    default="open-drawer",
+    help="Which shipped task to run.",
 )
 @click.option("--camera", is_flag=True, help="Serve the small camera policy, and film it.")
 @click.option("--layout", type=click.IntRange(1, 60), help="Which of RoboCasa365's kitchens.")

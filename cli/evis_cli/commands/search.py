@@ -18,16 +18,18 @@ EXIT_CODES = "Exits with 0 if all were accepted, 3 if any abstained, and 1 if an
     "--qualification", "rule", default="5-of-6", help="M-of-N fresh trials, adaptive or none."
 )
 @click.option("--certify", type=float, metavar="RATE", help="Certify this success rate instead.")
-@click.option("--confidence", type=float, default=0.95, help="Of a certificate.")
-@click.option("--method", default="evis-bayes", help="Or evis, evis-fixed, history-reuse or sobol.")
+@click.option("--confidence", type=float, default=0.95, help="The confidence of a certificate.")
+@click.option(
+    "--method", default="evis-bayes", help="evis-bayes, evis, evis-fixed, history-reuse or sobol."
+)
 @click.option("--history", multiple=True, help="Learn only from these contexts or patterns.")
-@click.option("--seed", type=int, default=0)
+@click.option("--seed", type=int, default=0, help="Fixes its random choices.")
 @click.option("--parallelism", type=int, default=1, help="Above 1, runs trials it may not need.")
 @click.option("--confirmations", type=int, default=0, help="Rollouts of the answer afterwards.")
 @click.option(
     "--max-infeasible",
     type=int,
-    help="Most starts to fail to park at.  [default: twice the budget]",
+    help="Abstain after failing to park at this many starts.  [default: twice the budget]",
 )
 @click.option("--no-wait", is_flag=True, help="Start the searches, print their ids and return.")
 @options.as_json
@@ -66,7 +68,9 @@ def search(
 @click.option("-t", "--task", help="Only this task's.")
 @click.option("-c", "--context", help="Only those in this context.")
 @click.option(
-    "--status", type=click.Choice(["running", "paused", "accepted", "abstained", "cancelled"])
+    "--status",
+    type=click.Choice(["running", "paused", "accepted", "abstained", "cancelled"]),
+    help="Only searches in this state.",
 )
 @click.option("--limit", type=click.IntRange(1, 10**6), default=50, help="The most to show.")
 @options.as_json

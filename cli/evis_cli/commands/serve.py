@@ -9,7 +9,7 @@ from evis_cli.commands.db import explained
 
 @click.command()
 @click.option("--host", default="127.0.0.1", help="0.0.0.0 admits other machines.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8000)
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes any free port.")
 @options.database_url
 @click.option(
     "--lease-seconds",
@@ -19,7 +19,12 @@ from evis_cli.commands.db import explained
     show_envvar=True,
     help="How long a worker may stay silent before its rollout is issued again.",
 )
-@click.option("--log-level", type=click.Choice(["debug", "info", "warning"]), default="info")
+@click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning"]),
+    default="info",
+    help="debug also logs each request that succeeded.",
+)
 def serve(host: str, port: int, database_url: str, lease_seconds: float, log_level: str) -> None:
     """Run the service.
 

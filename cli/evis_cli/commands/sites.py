@@ -9,7 +9,9 @@ import click
 import evis
 from evis_cli import options
 
-_place = options.all_of(click.option("-t", "--task", required=True), click.argument("context"))
+_place = options.all_of(
+    click.option("-t", "--task", required=True, help="The task's name."), click.argument("context")
+)
 
 
 def _fixture(_: click.Context, __: click.Parameter, text: str | None) -> dict[str, float] | None:

@@ -77,7 +77,7 @@ def skills() -> None:
 
 @skills.command()
 @click.argument("environment")
-@click.option("-o", "--output", type=OUTPUT, help="[default: ENVIRONMENT.hdf5]")
+@click.option("-o", "--output", type=OUTPUT, help="The file to write.  [default: ENVIRONMENT.hdf5]")
 @click.option("--episodes", type=click.IntRange(1, 50_000), default=200, help="Successes to keep.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="The first episode's seed.")
 @click.option(
@@ -110,7 +110,9 @@ def record(
 
 @skills.command()
 @click.argument("demonstrations", type=INPUT)
-@click.option("-o", "--output", type=OUTPUT, help="[default: DEMONSTRATIONS with .chain]")
+@click.option(
+    "-o", "--output", type=OUTPUT, help="The file to write.  [default: DEMONSTRATIONS with .chain]"
+)
 @click.option(
     "--transitions", type=INPUT, help='Transition points as JSON: {"demo_0": [12, 30], ...}.'
 )
@@ -145,12 +147,24 @@ def record(
     help="Try 1 if the action changes abruptly inside a sub-task.  [default: 0]",
 )
 @click.option("--faithful", is_flag=True, help="TASC as published, with none of our additions.")
-@click.option("--steps", type=click.IntRange(1, 10**8), help="For each sub-task.  [default: 5000]")
-@click.option("--width", type=click.IntRange(1, 2048), help="Of hidden layers.  [default: 128]")
-@click.option("--learning-rate", type=float, help="[default: 0.003]")
-@click.option("--padding-noise", type=float, help="In standard deviations.  [default: 0.05]")
-@click.option("--threshold", type=float, help="Of termination, in (-1, 1).  [default: 0]")
-@click.option("--seed", type=click.IntRange(0), help="[default: 0]")
+@click.option(
+    "--steps",
+    type=click.IntRange(1, 10**8),
+    help="Gradient steps for each sub-task.  [default: 5000]",
+)
+@click.option(
+    "--width", type=click.IntRange(1, 2048), help="The width of hidden layers.  [default: 128]"
+)
+@click.option("--learning-rate", type=float, help="The optimiser's peak rate.  [default: 0.003]")
+@click.option(
+    "--padding-noise",
+    type=float,
+    help="Noise on padded states, in standard deviations.  [default: 0.05]",
+)
+@click.option(
+    "--threshold", type=float, help="The threshold of termination, in (-1, 1).  [default: 0]"
+)
+@click.option("--seed", type=click.IntRange(0), help="Fixes its random choices.  [default: 0]")
 @click.option("--workers", type=click.IntRange(1), help="Sub-tasks at once.  [default: all cores]")
 @force_option
 @explained()
@@ -217,8 +231,10 @@ def train(
 
 @skills.command()
 @click.argument("chain_file", metavar="CHAIN", type=INPUT)
-@click.option("--environment", help="[default: the one that its demonstrations came from]")
-@click.option("--episodes", type=click.IntRange(1), default=100)
+@click.option(
+    "--environment", help="Where to run it.  [default: the one that its demonstrations came from]"
+)
+@click.option("--episodes", type=click.IntRange(1), default=100, help="How many to run.")
 @click.option(
     "--seed",
     type=click.IntRange(0),

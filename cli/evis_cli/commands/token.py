@@ -17,7 +17,12 @@ def token() -> None:
 
 @token.command()
 @click.argument("name")
-@click.option("--role", type=click.Choice(["admin", "worker", "read-only", "robot"]), required=True)
+@click.option(
+    "--role",
+    type=click.Choice(["admin", "worker", "read-only", "robot"]),
+    required=True,
+    help="What its holder may do.",
+)
 @click.option("-c", "--context", "contexts", multiple=True, help="Where a robot may act.")
 def create(name: str, role: "Role", contexts: tuple[str, ...]) -> None:
     """Make a token and print it. It cannot be shown again."""

@@ -120,7 +120,7 @@ def test_its_commands_bring_up_a_service_and_workers_that_finish_a_search(postgr
             search = admin.wait(admin.start_search("drawer", "kitchen").id, 120)
         assert (search.status, first.returncode, second.returncode) == ("accepted", 0, 0)
 
-        # The commands of docs/workers.md, with each container's own variables.
+        # The commands of docs/operations.md, with each container's own variables.
         assert succeeds("service", "evis", "db", "backup", "/run/evis/backup")
     empty = postgres.new_database()
     login = f"postgresql://evis@127.0.0.1:{database.port}{urlsplit(empty).path}"

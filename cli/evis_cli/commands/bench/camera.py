@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from evis_skills.camera.policy import CameraPolicy
 
 _policy = click.option("--policy", callback=camera_policy, default="v2", help="A camera policy.")
-_workers = click.option("--workers", type=click.IntRange(1, 256), help="[default: all cores]")
+_workers = click.option(
+    "--workers", type=click.IntRange(1, 256), help="Processes.  [default: all cores]"
+)
 
 
 def _task_for(policy: "CameraPolicy", folder: Path) -> "evis.Task":
@@ -36,10 +38,10 @@ def _task_for(policy: "CameraPolicy", folder: Path) -> "evis.Task":
     "layouts",
     multiple=True,
     type=click.IntRange(1, 60),
-    default=range(1, 17, 2),
+    default=tuple(range(1, 17, 2)),
     help="The even ones up to 16 are set aside for final figures.",
 )
-@click.option("--poses", type=click.IntRange(1, 2048), default=64)
+@click.option("--poses", type=click.IntRange(1, 2048), default=64, help="Starts in each kitchen.")
 @_workers
 @explained()
 def record(

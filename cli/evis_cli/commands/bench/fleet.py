@@ -12,7 +12,7 @@ _MAIN = "open-drawer-ik"
 @click.option("--skill", default=_MAIN, help="A shipped recording.")
 @click.option("--draws", type=click.IntRange(1), default=96, help="Histories to draw.")
 @click.option("--weak-draws", type=click.IntRange(0), default=8, help="For the 0.7 skill.")
-@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Fixes its random choices.")
 @options.as_json
 def fleet(skill: str, draws: int, weak_draws: int, seed: int, as_json: bool) -> None:
     """Replay kitchens through six months of production, in which a third of them change.

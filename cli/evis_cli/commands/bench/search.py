@@ -23,8 +23,8 @@ _EXISTING = click.Path(exists=True, path_type=Path)
 @click.command()
 @click.argument("recordings", nargs=-1, type=_EXISTING)
 @click.option("--context-column", default="context", help="With none, a file is a context.")
-@click.option("--outcome-column", default="outcome")
-@click.option("--stages-column", default="stages_completed")
+@click.option("--outcome-column", default="outcome", help="The recording's column of outcomes.")
+@click.option("--stages-column", default="stages_completed", help="Its column of stages completed.")
 @click.option("--dimension", "dimensions", multiple=True, help="A column of the pose; repeatable.")
 @click.option("--pi0", type=_EXISTING, help="Add the public pi0 SimplerEnv files in this folder.")
 @click.option("--act", type=_EXISTING, help="Add the public ACT files in this folder.")
@@ -33,16 +33,31 @@ _EXISTING = click.Path(exists=True, path_type=Path)
     "parts",
     type=click.Choice(_PARTS),
     multiple=True,
-    help="[default: the first three, or quality alone with RECORDINGS or --problem]",
+    help="What to measure.  [default: the first three, or quality with RECORDINGS or --problem]",
 )
 @click.option("--problem", "only", multiple=True, help="Run just these, such as narrow-peaks.")
 @click.option("--method", "methods", multiple=True, help="Compare just these, such as optuna-tpe.")
-@click.option("--budget", "budgets", type=click.IntRange(1, 2000), multiple=True)
-@click.option("--qualification", metavar="M-of-N", help="Or adaptive or none.  [default: 5-of-6]")
-@click.option("--history-contexts", type=click.IntRange(0, 1000), default=12)
-@click.option("--history-rollouts", type=click.IntRange(1, 10_000), default=48, help="A context.")
+@click.option(
+    "--budget",
+    "budgets",
+    type=click.IntRange(1, 2000),
+    multiple=True,
+    help="Try these budgets.  [default: those of each problem]",
+)
+@click.option(
+    "--qualification", metavar="M-of-N", help="The rule; also adaptive or none.  [default: 5-of-6]"
+)
+@click.option(
+    "--history-contexts", type=click.IntRange(0, 1000), default=12, help="Contexts in each history."
+)
+@click.option(
+    "--history-rollouts",
+    type=click.IntRange(1, 10_000),
+    default=48,
+    help="Rollouts from each of those.",
+)
 @click.option("--draws", type=click.IntRange(1), default=24, help="Histories to draw.")
-@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Fixes its random choices.")
 @click.option("--plots", type=click.Path(file_okay=False, path_type=Path), help="Save plots here.")
 @options.as_json
 def search(

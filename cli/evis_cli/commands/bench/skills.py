@@ -15,14 +15,19 @@ PARTS = ("success", "timing")
 
 @click.command()
 @click.option(
-    "--environment", "environments", type=click.Choice(NAMES), multiple=True, default=NAMES
+    "--environment",
+    "environments",
+    type=click.Choice(NAMES),
+    multiple=True,
+    default=NAMES,
+    help="Only these environments.",
 )
 @click.option(
     "--method",
     "methods",
     type=click.Choice(METHODS),
     multiple=True,
-    help="[default: all, with the two ablations on fetch and multifetch only]",
+    help="Only these.  [default: all, with the two ablations on fetch and multifetch only]",
 )
 @click.option(
     "--part",
@@ -34,7 +39,9 @@ PARTS = ("success", "timing")
 )
 @click.option("--seeds", type=click.IntRange(1, 100), default=3, help="Trainings of each method.")
 @click.option("--episodes", type=click.IntRange(1), default=100, help="For each training.")
-@click.option("--demonstrations", type=click.IntRange(1, 10_000), default=200)
+@click.option(
+    "--demonstrations", type=click.IntRange(1, 10_000), default=200, help="For each training."
+)
 @click.option("--steps", type=click.IntRange(1), default=5000, help="For each sub-task.")
 @click.option("--jobs", type=click.IntRange(1), help="Processes.  [default: one for each core]")
 @options.as_json

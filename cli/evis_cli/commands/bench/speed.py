@@ -15,7 +15,9 @@ _say = partial(click.echo, err=True)
 
 @click.command()
 @click.option(
-    "--only", type=click.Choice(["state", "cameras", "policy"]), help="[default: state and cameras]"
+    "--only",
+    type=click.Choice(["state", "cameras", "policy"]),
+    help="Only this loop.  [default: state and cameras]",
 )
 @click.option("--task", type=click.Choice(_TASKS), default=_TASKS[0], help="For state.")
 @click.option("--kitchens", type=click.IntRange(1, 8), default=3, help="For state and policy.")
@@ -37,8 +39,14 @@ def rollouts(only: str | None, task: str, kitchens: int, trials: int, as_json: b
 
 
 @click.command()
-@click.option("--rows", default=1_000_000, type=click.IntRange(1))
-@click.option("--format", "form", default="csv", type=click.Choice(["csv", "jsonl", "parquet"]))
+@click.option("--rows", default=1_000_000, type=click.IntRange(1), help="Rows in the file.")
+@click.option(
+    "--format",
+    "form",
+    default="csv",
+    type=click.Choice(["csv", "jsonl", "parquet"]),
+    help="The file's format.",
+)
 @options.databases
 @options.as_json
 def imports(rows: int, form: str, databases: tuple[str, ...], as_json: bool) -> None:
@@ -64,7 +72,14 @@ def dashboard(searches: int, databases: tuple[str, ...], as_json: bool) -> None:
 
 
 @click.command()
-@click.option("--part", "parts", type=click.Choice(_PARTS), multiple=True, default=_PARTS)
+@click.option(
+    "--part",
+    "parts",
+    type=click.Choice(_PARTS),
+    multiple=True,
+    default=_PARTS,
+    help="Only these measurements.",
+)
 @options.databases
 @click.option("--cycles", type=click.IntRange(32), default=320, help="For each side in a round.")
 @click.option("--rounds", type=click.IntRange(1), default=1, help="Figures are their medians.")
@@ -79,11 +94,18 @@ def service(
 
 
 @click.command()
-@click.option("--database", type=click.Choice(options.DATABASES), default="postgres")
-@click.option("--workers", type=click.IntRange(1, 500), default=50)
-@click.option("--searches", type=click.IntRange(1), default=200)
+@click.option(
+    "--database",
+    type=click.Choice(options.DATABASES),
+    default="postgres",
+    help="The kind of database to use.",
+)
+@click.option(
+    "--workers", type=click.IntRange(1, 500), default=50, help="Workers that run at once."
+)
+@click.option("--searches", type=click.IntRange(1), default=200, help="Searches to run.")
 @click.option("--kills", type=click.IntRange(0), default=9, help="Of services and the database.")
-@click.option("--seed", type=int, default=0)
+@click.option("--seed", type=int, default=0, help="Fixes its random choices.")
 @options.as_json
 def faults(database: str, as_json: bool, **size: int) -> None:
     """Kill, drop, repeat and delay, then check that nothing was lost."""
