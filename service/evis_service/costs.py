@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-import polars as pl
 from sqlalchemy import RowMapping
 
 from evis.models.costs import CostLine, HistoryBand, Saving, Spending
-from evis.tables import formulas
 from evis_storage import cost_sums
 
 _WHOLE_FIELDS = {"queries", "seconds", "money", "accepted", "abstained", "queries_per_answer"}
@@ -65,6 +63,10 @@ def line(name: str, sums: RowMapping, rate: float | None) -> CostLine:
 
 def as_csv(group_by: str, lines: Sequence[CostLine]) -> str:
     """A row for each line, with a column for the rollouts and the seconds of each kind of work."""
+    import polars as pl  # On first use, so that the service starts sooner.
+
+    from evis.tables import formulas
+
     rows = [
         {group_by: each.name, **each.model_dump(include=_WHOLE_FIELDS)}
         | {

@@ -58,6 +58,8 @@ def _sole_service_of(database: Database) -> Iterator[None]:
         yield
         return
     file = Path(str(database.url.database)).resolve()
+    if not file.parent.is_dir():
+        raise EvisError(f"Cannot open {file}: there is no folder {file.parent}.")
     try:
         held = FileLock(f"{file}.lock", thread_local=False).acquire(timeout=_HANDOVER_SECONDS)
     except Timeout:
@@ -65,6 +67,8 @@ def _sole_service_of(database: Database) -> Iterator[None]:
             f"Another service is using {file}. Stop it, or name another --database-url. "
             "For several service processes, use PostgreSQL."
         ) from None
+    except OSError as error:
+        raise EvisError(f"Cannot open {file}: {error.strerror}.") from None
     with held:
         yield
 
@@ -85,8 +89,9 @@ class Server(uvicorn.Server):
     def __init__(self, settings: Settings, host: str, port: int) -> None:
         self._service = Service(settings)
         with ExitStack() as stack:
-            evis_migrations.prepare(self._service.database)
+            # The lock comes first, or an older service would have its file migrated under it.
             stack.enter_context(_sole_service_of(self._service.database))
+            evis_migrations.prepare(self._service.database)
             watching.judge_migrated(self._service.database)
             self._socket = _listening_on(host, port)
             self._held = stack.pop_all()

@@ -35,15 +35,10 @@ def named(connection: Connection, names: Collection[str]) -> dict[str, ContextRo
     return {context.name: context for context in among(connection, "name", names)}
 
 
-def ensure(connection: Connection, names: Collection[str]) -> None:
-    """Create, bare, those of the names that do not exist."""
+def add_missing(connection: Connection, values: list[dict[str, Any]]) -> list[int]:
+    """Create those of the contexts that do not exist, and return their ids."""
     statement = upsert_into(connection.dialect.name, contexts).on_conflict_do_nothing()
-    if names:
-        # Sorted, so that two transactions wait for each other's rows in one order.
-        bare: list[dict[str, Any]] = [
-            {"name": name, "attributes": {}, "features": {}} for name in sorted(names)
-        ]
-        connection.execute(statement, bare)
+    return list(connection.scalars(statement.returning(contexts.c.id), values)) if values else []
 
 
 def locked(connection: Connection, name: str) -> ContextRow:

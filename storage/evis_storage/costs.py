@@ -89,7 +89,7 @@ def _spent(group_by: str, task_id: int | None) -> Query:
 
 
 def history_bands(connection: Connection, task_id: int | None) -> Sequence[RowMapping]:
-    """Sums of ended searches, named by the method and the bit length of the history's size."""
+    """Sums of ended searches, named by method, bit length of the history's size, and rule."""
     name = cost_sums.c.name
     query = select(name, *_SUMS).where(*_on("history", task_id)).group_by(name).order_by(name)
     return connection.execute(query).mappings().all()

@@ -18,7 +18,6 @@ from sqlalchemy import (
 )
 
 from evis_storage.cost_sums import History
-from evis_storage.database import upsert_into
 from evis_storage.rollouts import VISIBLE
 from evis_storage.rows import fetch, first, select_as
 from evis_storage.schema import (
@@ -151,12 +150,6 @@ def remove_unused(connection: Connection, context_ids: Collection[int], *, only_
     own = contexts.c.id.in_(context_ids)
     connection.execute(select(contexts.c.id).where(own).order_by(contexts.c.id).with_for_update())
     connection.execute(unused.where(own))
-
-
-def add_contexts(connection: Connection, values: list[dict[str, Any]]) -> list[int]:
-    """Create those of the contexts that do not exist, and return their ids."""
-    statement = upsert_into(connection.dialect.name, contexts).on_conflict_do_nothing()
-    return list(connection.scalars(statement.returning(contexts.c.id), values)) if values else []
 
 
 def rollouts_page(

@@ -49,6 +49,7 @@ class LeaseRow(NamedTuple):
     seconds: float | None
     trial_id: int
     purpose: str
+    trial_state: str
     errors: int
     losses: int
     possible_failures: int
@@ -68,7 +69,8 @@ class LeaseRow(NamedTuple):
     @property
     def is_wanted(self) -> bool:
         """Whether its search still waits for this rollout."""
-        return self.status in OPEN_STATUSES or self.purpose == "confirmation"
+        is_due = self.purpose == "confirmation" and self.trial_state != "withdrawn"
+        return self.status in OPEN_STATUSES or is_due
 
 
 class Term(NamedTuple):
@@ -105,7 +107,11 @@ class Assignment(NamedTuple):
     site_space: list[dict[str, Any]] | None
 
 
-_NAMED = {"worker": workers.c.name, "is_collection": searches.c.method == COLLECT}
+_NAMED = {
+    "worker": workers.c.name,
+    "trial_state": trials.c.state,
+    "is_collection": searches.c.method == COLLECT,
+}
 _HELD = (
     select_as(LeaseRow, leases, trials, searches, workers, **_NAMED)
     .join_from(leases, trials)

@@ -115,6 +115,9 @@ def sample(connection: Connection, limit: int, **filters: int | None) -> Sequenc
         % literal(2**32, BigInteger)
     )
     chosen = select(rollouts.c.id).where(*_matching(**filters)).order_by(scattered).limit(limit)
+    # Only while an import is hidden is it worth reading the rows, and not their index alone.
+    if connection.scalar(_HIDDEN.limit(1)) is not None:
+        chosen = chosen.where(VISIBLE)
     query = _NAMED.where(rollouts.c.id.in_(chosen.correlate(None)))
     return connection.execute(query).mappings().all()
 

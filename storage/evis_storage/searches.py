@@ -18,7 +18,7 @@ from sqlalchemy import (
 )
 
 from evis_storage.rows import fetch, first, in_batches, select_as
-from evis_storage.schema import OPEN_STATUSES, contexts, searches, tasks, trials, videos
+from evis_storage.schema import OPEN_STATUSES, contexts, leases, searches, tasks, trials, videos
 
 COLLECT = "collect"
 
@@ -111,6 +111,11 @@ _TRIALS = (
 )
 _ADD_TRIALS = trials.insert()
 _WITHDRAW = update(trials).where(_OF_SEARCH, trials.c.state == "queued").values(state="withdrawn")
+_CONFIRMING = (
+    leases.c.state == literal_column("'active'"),
+    trials.c.purpose == "confirmation",
+    trials.c.state == "leased",
+)
 # A search's only trial, which no worker holds or has lost.
 _UNTOUCHED = (
     trials.c.state == literal_column("'queued'"),
@@ -175,8 +180,9 @@ def unfinished(connection: Connection, **where: int) -> Sequence[int]:
     """The searches and collections that may yet run a rollout, by task_id, context_id or id."""
     chosen = select(searches.c.id).filter_by(**where)
     queued = select(trials.c.search_id).where(trials.c.state == "queued")
-    either = searches.c.status.in_(OPEN_STATUSES), searches.c.id.in_(queued)
-    return connection.scalars(union(*map(chosen.where, either))).all()
+    confirming = select(trials.c.search_id).join_from(leases, trials).where(*_CONFIRMING)
+    ways = searches.c.status.in_(OPEN_STATUSES), *map(searches.c.id.in_, (queued, confirming))
+    return connection.scalars(union(*map(chosen.where, ways))).all()
 
 
 def tasks_searched_in(connection: Connection, context_id: int) -> set[int]:
@@ -252,6 +258,13 @@ def add_trials(connection: Connection, values: list[dict[str, Any]]) -> None:
 
 def withdraw_queued(connection: Connection, search_id: int) -> None:
     connection.execute(_WITHDRAW, {"search": search_id})
+
+
+def withdraw_confirmations(connection: Connection, search_id: int) -> None:
+    """One that a worker holds may finish, but is not issued again."""
+    due = trials.c.purpose == "confirmation", trials.c.state.in_(["queued", "leased"])
+    statement = update(trials).where(_OF_SEARCH, *due).values(state="withdrawn")
+    connection.execute(statement, {"search": search_id})
 
 
 def reset_retries(connection: Connection, search_id: int) -> None:

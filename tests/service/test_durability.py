@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
+from filelock import FileLock
 
 from evis import Client, Report, Unavailable
 from evis_benchmarks.service.audit import audit
@@ -75,6 +76,13 @@ def test_work_made_in_one_process_wakes_a_worker_in_another(postgres, tmp_path):
         define(client)
         threading.Timer(0.5, other.client().start_search, ["drawer", "kitchen"]).start()
         assert client.lease(register(client), wait=60).purpose == "discovery"
+
+
+def test_a_file_that_an_older_service_holds_is_not_migrated(sqlite_url, tmp_path):
+    with FileLock(tmp_path / "evis.db.lock"):
+        second = CliRunner().invoke(main, ["serve", "--database-url", sqlite_url])
+    assert "Another service is using" in second.output
+    assert not (tmp_path / "evis.db").exists()
 
 
 def test_a_second_service_on_one_sqlite_file_is_refused(sqlite_url, tmp_path):

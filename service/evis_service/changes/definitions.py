@@ -44,7 +44,7 @@ def put_task(connection: Connection, name: str, spec: TaskSpec, pool: Pool) -> T
 
 def put_context(connection: Connection, name: str, spec: ContextSpec) -> ContextRow:
     """Create or update a context. A field that is left out keeps its value."""
-    contexts.ensure(connection, [name])
+    contexts.add_missing(connection, [{"name": name, "attributes": {}, "features": {}}])
     given, context = spec.model_fields_set, catalog.find_context(connection, name)
     if "attributes" in given and spec.attributes != context.attributes:
         _extend_attributes(
@@ -61,14 +61,14 @@ def change_context(connection: Connection, name: str, change: ContextChange) -> 
     reason = withdrawals.with_note("The context has changed", change.reason)
     withdrawals.mark_changed(connection, context, reason)
     if change.attributes is not None:
-        _store_attributes(connection, context, change.attributes, _assets_in(change.attributes))
+        _store_attributes(connection, context, change.attributes, assets_in(change.attributes))
     return catalog.find_context(connection, name)
 
 
 def _extend_attributes(
     connection: Connection, context: ContextRow, attributes: dict[str, Any]
 ) -> None:
-    assets = _assets_in(attributes)
+    assets = assets_in(attributes)
     if tasks.in_use(connection, "context_id", context.id):
         changed = _changed_keys(context.attributes, attributes)
         if context.assets and assets not in {None, context.assets}:
@@ -95,7 +95,7 @@ def _store_attributes(
     rows.change(connection, schema.contexts, context.id, attributes=attributes, assets=assets)
 
 
-def _assets_in(attributes: Mapping[str, Any]) -> str | None:
+def assets_in(attributes: Mapping[str, Any]) -> str | None:
     assets = attributes.get("assets")
     return assets if isinstance(assets, str) and assets.isprintable() else None
 

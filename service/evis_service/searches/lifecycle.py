@@ -55,7 +55,7 @@ def cancel(state: SearchState, reason: str = "Cancelled on request.") -> None:
     if state.search.is_open:
         state.end("cancelled", reason)
     else:
-        searches.withdraw_queued(state.connection, state.search.id)
+        searches.withdraw_confirmations(state.connection, state.search.id)
 
 
 def cancel_all(connection: Connection, reason: str, **where: int) -> None:

@@ -118,3 +118,23 @@ def test_the_form_says_what_is_wrong_in_its_own_words(tab, visit, sqlite_client)
     tab.get_by_role("spinbutton", name="Success rate").fill("0.999")
     tab.get_by_role("button", name="Start").click()
     expect(tab.get_by_role("alert")).to_contain_text("2,000")
+
+
+def test_a_retired_task_is_not_offered(tab, visit, sqlite_client):
+    define(sqlite_client)
+    sqlite_client.put_task("drawer-v2", sqlite_client.task("drawer"))
+    sqlite_client.retire_task("drawer")
+    visit("page=answers")
+    expect(tab.get_by_label("Task")).to_have_value("drawer-v2")
+    tab.get_by_role("button", name="New search").click()
+    expect(tab.locator("dialog select").first.locator("option")).to_have_text(["drawer-v2"])
+
+
+def test_a_tasks_map_drops_what_is_voided(tab, visit, sqlite_client):
+    define(sqlite_client)
+    search = sqlite_client.start_search("drawer", "kitchen", qualification=None)
+    work(sqlite_client, lambda _: "success")
+    visit("page=tasks&task=drawer")
+    expect(tab.locator(".scatterlayer .point")).to_have_count(1)
+    sqlite_client.void(search=search.id)
+    expect(tab.locator(".scatterlayer .point")).to_have_count(0)

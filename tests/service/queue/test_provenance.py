@@ -2,7 +2,7 @@
 
 import pytest
 
-from evis import ContextSpec, Provenance, Refused, Report
+from evis import ContextSpec, Provenance, Refused, Report, SiteSpec
 from support.kitchens import SPACE, define, register
 
 YAW = {"name": "yaw", "low": -1, "high": 1, "unit": "rad"}
@@ -37,6 +37,32 @@ def test_a_rollout_from_before_a_change_does_not_set_the_scene(sqlite_client):
     sqlite_client.report(lease.id, Report(outcome="success", provenance=Provenance(scene="old")))
     report(sqlite_client, scene="new")
     assert [each.provenance.scene for each in sqlite_client.rollouts()] == ["old", "new"]
+
+
+@pytest.fixture
+def confirmation(client):
+    define(client)
+    client.start_search("drawer", "kitchen", qualification={"m": 1, "n": 1}, confirmations=1)
+    worker = register(client)
+    while (lease := client.lease(worker)).purpose != "confirmation":
+        client.report(lease.id, Report(outcome="success"))
+    return lease
+
+
+def test_a_confirmation_from_before_a_change_does_not_set_the_scene(client, confirmation):
+    client.context_changed("kitchen")
+    assert not client.heartbeat(confirmation.id).wanted
+    client.report(confirmation.id, Report(outcome="success", provenance=Provenance(scene="old")))
+    report(client, scene="new")
+    assert [each.provenance.scene for each in client.rollouts()][-2:] == ["old", "new"]
+
+
+def test_a_confirmation_whose_start_is_now_blocked_is_not_issued_again(client, confirmation):
+    x = confirmation.configuration["x"]
+    client.put_site("drawer", "kitchen", SiteSpec(blocked=[{"x": [x - 0.01, x + 0.01]}]))
+    client.release(confirmation.id)
+    assert client.lease(register(client, "next")) is None
+    assert client.search(confirmation.search).settled
 
 
 def test_a_task_keeps_its_first_settings_unless_those_rollouts_are_void(client):

@@ -20,6 +20,7 @@ import {
 import * as format from "./format.js";
 import { keepCurrent, patiently } from "./live.js";
 import { go, linkTo, linkWith } from "./route.js";
+import { evidenceCell } from "./searches-page.js";
 
 const TITLE = ["Answers", "The pose that robots get in each context, or why there is none."];
 const FILTERS = [
@@ -34,10 +35,6 @@ function linkOf({ answer, search, configuration }) {
 
 function columns(space) {
   const served = (show) => (row) => (row.configuration ? show(row.answer) : "–");
-  const evidence = ({ evidence }) => [
-    format.trials(evidence),
-    el("span.muted", `, ${format.standing(evidence)}`),
-  ];
   const isDoubted = (row) => row.configuration && row.needs_attention;
   return [
     { title: "Context", show: (row) => name(row.context, linkOf(row)) },
@@ -46,7 +43,7 @@ function columns(space) {
       title: "Pose",
       show: served(({ configuration }) => el("p.wrapped", format.pose(configuration, space))),
     },
-    { title: "Evidence", show: served(evidence) },
+    { title: "Evidence", show: served(({ evidence }) => evidenceCell(evidence)) },
     { title: "Age", numeric: true, show: served(({ accepted_at }) => format.age(accepted_at)) },
     {
       title: "Production",
@@ -58,10 +55,10 @@ function columns(space) {
 }
 
 export async function answersPage(main, { task: chosen, attention, cursor }, signal) {
-  const tasks = await patiently(() => taskNames(signal), signal);
+  const tasks = await patiently(() => taskNames(signal, { inUse: true }), signal);
   if (!(chosen ?? tasks[0])) return layOut(main, heading(...TITLE), card(null, noTasks()));
   const task = await patiently(() => get(["tasks", chosen ?? tasks[0]], {}, signal), signal);
-  const taskChoice = select(tasks, task.name, (task) => go(linkWith({ task })));
+  const taskChoice = select([...new Set([...tasks, task.name])], task.name, (task) => go(linkWith({ task })));
   const filter = select(FILTERS, attention, (attention) => go(linkWith({ attention })));
   const list = card(null);
   layOut(main, heading(...TITLE, field("Task", taskChoice), field("Show", filter)), list);

@@ -78,7 +78,7 @@ export async function blob(segments, query) {
   return (await send(segments, { query })).blob();
 }
 
-export async function taskNames(signal) {
+export async function taskNames(signal, { inUse = false } = {}) {
   const page = await get(["coverage"], { limit: 1000 }, signal);
-  return page.items.map((task) => task.name);
+  return page.items.filter((task) => !(inUse && task.retired_at)).map((task) => task.name);
 }

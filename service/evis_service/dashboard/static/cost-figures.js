@@ -13,8 +13,8 @@ export const KINDS = [
 ];
 export const MOST_BARS = 12;
 
-// In a fixed order, so that a method keeps its colour.
-const METHOD_COLOURS = new Map([
+// Every method, the default first.
+export const METHOD_COLOURS = new Map([
   ["evis-bayes", "accent"],
   ["evis", "confirmation"],
   ["evis-fixed", "unqualified"],

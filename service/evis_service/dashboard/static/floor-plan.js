@@ -3,7 +3,7 @@
 const named = (space, pattern) => space.find(({ name }) => pattern.test(name));
 
 /** How to draw the task from above, or null if its dimensions are not a position on a floor. */
-export function floorPlan({ space, setup }) {
+export function floorPlan({ space, setup }, site) {
   const x = named(space, /^(base[ _-]?)?x$/i);
   const y = named(space, /^(base[ _-]?)?y$/i);
   const yaw = named(space, /^(base[ _-]?)?(yaw|heading|theta)$/i);
@@ -11,7 +11,8 @@ export function floorPlan({ space, setup }) {
 
   const fixtureName = typeof setup.fixture === "string" ? setup.fixture : null;
   const liesBeforeOrigin = x.low < 0 && x.high > 0 && y.low >= 0 && y.low < 2 * (y.high - y.low);
-  const hasFixture = fixtureName !== null || (yaw && liesBeforeOrigin);
+  // A map can be given only with a fixture.
+  const hasFixture = fixtureName !== null || site?.obstacles.length > 0 || (yaw && liesBeforeOrigin);
   const radiansPerUnit = /^(deg|°)/i.test(yaw?.unit ?? "") ? Math.PI / 180 : 1;
   const heading = (configuration) => {
     const angle = yaw ? configuration[yaw.name] * radiansPerUnit : 0;

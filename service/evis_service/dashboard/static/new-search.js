@@ -1,11 +1,11 @@
 // The form that starts a search.
 
 import { get, post, put, taskNames } from "./api.js";
+import { METHOD_COLOURS } from "./cost-figures.js";
 import { el, field, noTasks, openDialog, problem, select } from "./dom.js";
 import { plural } from "./format.js";
 import { go, linkTo } from "./route.js";
 
-const METHODS = ["evis-bayes", "evis", "evis-fixed", "history-reuse", "sobol"];
 const RULES = [
   ["m-of-n", "m successes in n fresh trials"],
   ["adaptive", "Adaptive: as few fresh trials as the evidence allows"],
@@ -75,7 +75,7 @@ function searchForm(preset, tasks, contexts) {
     { id: "contexts" },
     contexts.map(({ name }) => el("option", { value: name })),
   );
-  const method = select(METHODS, preset.method);
+  const method = select([...METHOD_COLOURS.keys()], preset.method);
   const budget = count(preset.budget, 1, { required: false, placeholder: "automatic" });
   const confirmations = count(preset.confirmation?.requested ?? 0, 0);
   const seed = integer(preset.seed ?? 0, 0, { max: Number.MAX_SAFE_INTEGER });
@@ -131,7 +131,10 @@ function searchForm(preset, tasks, contexts) {
 export async function openNewSearch(preset) {
   const dialog = openDialog("New search");
   try {
-    const [tasks, contexts] = await Promise.all([taskNames(), get(["contexts"], { limit: 500 })]);
+    const [tasks, contexts] = await Promise.all([
+      taskNames(undefined, { inUse: true }),
+      get(["contexts"], { limit: 500 }),
+    ]);
     dialog.append(tasks.length ? searchForm(preset, tasks, contexts.items) : noTasks());
     dialog.querySelector("select")?.focus();
   } catch (error) {

@@ -53,7 +53,7 @@ export async function searchPage(main, route, signal) {
 
   const [cards, trials] = [el("div.findings"), el("div.timeline.tall")];
   const complaint = problem();
-  const view = spaceView(task, "Where it looked");
+  const view = spaceView(task, "Where it looked", site);
   const below = el("div.columns.even", view.element, card("Timeline", trials));
   const top = layOut(main, null, complaint, cards, below);
 
@@ -61,7 +61,7 @@ export async function searchPage(main, route, signal) {
   let starts;
   let note = "";
   let wasUnheard = false;
-  const plot = () => view.show(starts.all, expectation, note, site);
+  const plot = () => view.show(starts.all, expectation, note);
   const draw = () => {
     complaint.textContent = "";
     starts = gatherStarts(search, task.space);

@@ -40,11 +40,14 @@ export function taskFilter(names, chosen) {
   );
 }
 
+export const evidenceCell = (evidence) => [
+  format.trials(evidence),
+  el("span.muted", `, ${format.standing(evidence)}`),
+];
+
 function result({ configuration, evidence, reason }) {
   if (!configuration) return reason && why(reason);
-  const { trials } = evidence;
-  if (trials === 0) return "first success, unchecked";
-  return [format.trials(evidence), el("span.muted", `, ${format.standing(evidence)}`)];
+  return evidence.trials === 0 ? "first success, unchecked" : evidenceCell(evidence);
 }
 
 const COLUMNS = [

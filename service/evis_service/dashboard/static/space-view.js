@@ -6,17 +6,17 @@ import { curveFigure, profileFigure } from "./line-figures.js";
 import { planeFigure } from "./plane-figure.js";
 import { draw } from "./plot.js";
 
-export function spaceView(task, title) {
+export function spaceView(task, title, site) {
   const { space } = task;
-  const plan = floorPlan(task);
+  const plan = floorPlan(task, site);
   const shown = plan ? [plan.x, plan.y] : space.slice(0, 2);
   const needsMore = space.length > 2 && !plan?.isWhole;
   const [figure, caption] = [el("div.figure.space"), el("p.caption")];
   const profile = needsMore && el("div.figure.profile");
   let latest;
 
-  async function show(marks, expectation, note, site) {
-    latest = [marks, expectation, note, site];
+  async function show(marks, expectation, note) {
+    latest = [marks, expectation, note];
     const map = shown[0] === plan?.x && shown[1] === plan?.y ? plan : null;
     const isProjected = expectation && space.length > 2;
     const shade = isProjected && "Shading: the best nearby.";
@@ -47,7 +47,5 @@ export function spaceView(task, title) {
     return picker;
   });
   const heading = [el("span.name", title), needsMore && el("span.controls", pickers)];
-  const element = card(heading, figure, caption, profile);
-  element.classList.add("space-view");
-  return { element, show };
+  return { element: card(heading, figure, caption, profile), show };
 }

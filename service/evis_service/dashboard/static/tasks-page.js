@@ -117,17 +117,19 @@ export async function taskPage(main, route, signal) {
     el("div.columns", view.element, card("History by context", list)),
   );
 
-  let [total, rollouts] = [];
+  let [sampledAt, rollouts] = [];
   const load = async () => {
-    const [coverage, costs] = await Promise.all([
+    const [coverage, costs, voids] = await Promise.all([
       get(["tasks", task.name, "coverage"], { cursor, limit: 100 }, signal),
       get(["costs"], { task: task.name, limit: 1 }, signal),
+      get(["voids"], { limit: 1000 }, signal),
     ]);
-    // The total changes with any rollout, and is far cheaper to ask for than a sample.
-    if (JSON.stringify(costs.total) !== total) {
+    // These change with any rollout or void, and are far cheaper to ask for than a sample.
+    const now = JSON.stringify([costs.total, voids.items]);
+    if (now !== sampledAt) {
       const query = { task: task.name, context, limit: MOST_DOTS, sample: true };
       rollouts = (await get(["rollouts"], query, signal)).items;
-      total = JSON.stringify(costs.total);
+      sampledAt = now;
     }
     return [coverage, rollouts];
   };

@@ -11,7 +11,6 @@ from evis.models.tasks import ContextSpec
 from evis_service import refusals
 from evis_service.changes import definitions
 from evis_storage import contexts as stored_contexts
-from evis_storage import imports
 
 
 @dataclass
@@ -23,7 +22,7 @@ class ContextChanges:
         """Returns the ids of the contexts that were created."""
         for name in sorted(self.extended):
             definitions.put_context(connection, name, self.extended[name])
-        return imports.add_contexts(connection, self.new)
+        return stored_contexts.add_missing(connection, self.new)
 
 
 def plan(connection: Connection, table: pl.DataFrame, findings: Findings) -> ContextChanges:
@@ -46,7 +45,7 @@ def plan(connection: Connection, table: pl.DataFrame, findings: Findings) -> Con
                     "name": name,
                     "attributes": attributes,
                     "features": exported.features | tabled.features,
-                    "assets": kind if isinstance(kind, str) and kind.isprintable() else None,
+                    "assets": definitions.assets_in({"assets": kind}),
                 }
             )
             continue
