@@ -8,6 +8,7 @@ from scipy.special import ndtr
 
 from evis_search.evidence import Evidence
 from evis_search.history import Floats, History, Mask, Outcome
+from evis_search.methods.bayes.kernel import rbf
 from evis_search.methods.sites import candidate_at, group_into_sites, squared_distances
 from evis_search.space import SAME_START
 
@@ -73,7 +74,7 @@ class Floor:
 
 
 def _kernel(first: Floats, second: Floats) -> Floats:
-    return np.asarray(np.exp(-0.5 * np.minimum(squared_distances(first, second), 80.0)))
+    return rbf(squared_distances(first, second))
 
 
 def _usual(others: History, lengths: Floats, points: Floats) -> Floats:

@@ -141,6 +141,7 @@ class Plan:
     """What a search was asked to do.
 
     Attributes:
+        method: A label. The prior that is searched decides the method.
         budget: The most queries that discovery and qualification may take together.
         rule: ``None`` accepts the first discovery success, with no evidence.
         parallelism: Above 1, trials go out in rounds of up to this many, needed or not.

@@ -18,7 +18,8 @@ SAME_START = 1e-4
 # Of each range. A pose that a robot reports to the millimetre is still the same pose.
 SAME_POSE = 0.005
 
-_TURNS = {"rad": math.tau, "deg": 360.0, "°": 360.0}
+_TURNS = dict.fromkeys(("rad", "rads", "radian", "radians"), math.tau)
+_TURNS |= dict.fromkeys(("deg", "degs", "degree", "degrees", "°"), 360.0)
 # As in -3.14 to 3.14, or 0 to 359.
 _NEARLY = 0.02
 _MOST_DRAWN = 2**15
@@ -52,7 +53,7 @@ class Space:
         for name, width, step in zip(self.names, self._width, self._step, strict=True):
             if not (0 <= width < np.inf and step >= 0) or self.names.count(name) > 1:
                 raise SearchError(f"Dimension {name!r} needs its own name, and low up to high.")
-        turns = np.array([_TURNS.get(str(axis.get("unit"))[:3].lower(), np.inf) for axis in axes])
+        turns = np.array([_TURNS.get(str(axis.get("unit")).lower(), np.inf) for axis in axes])
         # A joint that turns more than once does not come back to where it was.
         self._is_angle = np.isfinite(turns) & (self._width <= (1 + _NEARLY) * turns)
         self._turn = np.where(self._is_angle, turns, 1.0)

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from evis import ContextSpec, RolloutRecord
+from evis.units import SYMBOLS, whole_turn
 from evis_search import METHODS, MofN, Plan, SearchError, Space, Study
 from support.kitchens import SPACE, define, work
 
@@ -170,3 +171,11 @@ def test_a_study_runs_the_search_that_the_service_runs(sqlite_client, method):
         lease.configuration for lease in leases
     ]
     assert study.result.configuration == sqlite_client.search(search.id).configuration
+
+
+@pytest.mark.parametrize("unit", [*SYMBOLS, "Degrees", "deg/s", "rad/s", "degC", "radius"])
+def test_the_search_and_the_client_agree_on_what_is_an_angle(unit):
+    turn = whole_turn(unit)
+    space = Space([{"name": "a", "low": 0, "high": turn or 360, "unit": unit}], 4)
+    ends = space.offsets(np.array([[0.0]]), np.array([[turn or 360.0]]))
+    assert np.allclose(ends, 0) == (turn is not None)
