@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from evis.models.answers import AnswerRecord, ContextAnswer, Runs
 from evis.models.sites import MapPose
 from evis.models.tasks import Task
-from evis_cli.search_text import evidence_of, labelled, pose, printable, standing, tally
+from evis.terminal import printable
+from evis_cli.search_text import evidence_of, labelled, pose, standing, tally
 from evis_cli.tables import table
 
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60))

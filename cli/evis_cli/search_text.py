@@ -8,6 +8,7 @@ import click
 
 from evis.models.searches import Evidence, Search, SearchSummary, Trial
 from evis.models.tasks import Task
+from evis.terminal import printable
 from evis_cli.tables import table
 
 ACCEPTED, BROKEN, ABSTAINED = 0, 1, 3
@@ -72,10 +73,6 @@ def evidence_of(evidence: Evidence) -> str:
         f"{tally(evidence, ' fresh trials')}; {standing(evidence)} success "
         f"at {evidence.confidence * 100:g}% confidence"
     )
-
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def labelled(heading: str, lines: Mapping[str, str]) -> str:

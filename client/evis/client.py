@@ -1,4 +1,4 @@
-"""The typed client: one method for each call of the HTTP API."""
+"""The typed client of the HTTP API."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evis_skills.errors import BadState, SkillError
+from evis_skills.errors import BadState
 from evis_skills.identity import Array
 
 MAX_SUBTASKS = 64
@@ -44,7 +44,7 @@ class Chain:
         layout: The named parts of a state and their widths, in order.
         action_low: Actions are clipped to the range seen in the demonstrations.
         threshold: A sub-task ends once its termination indicator reaches this.
-        metadata: How it was made. Any JSON; never acted on.
+        metadata: How it was made. Any JSON. `evis skills evaluate` reads its `environment`.
     """
 
     policies: tuple[SubPolicy, ...]
@@ -66,11 +66,9 @@ class Chain:
     def action_size(self) -> int:
         return len(self.action_low)
 
-    def start(self, subtask: int = 0) -> "Run":
+    def start(self) -> "Run":
         """Begin an episode."""
-        if not 0 <= subtask < len(self.policies):
-            raise SkillError(f"sub-task {subtask} is outside 0 to {len(self.policies) - 1}")
-        return Run(self, subtask)
+        return Run(self)
 
     def vector(self, state: State) -> Array:
         """A state as the networks take it, from a vector or from its named parts."""
@@ -95,9 +93,9 @@ class Run:
         done: The last sub-policy has terminated. Further actions still come from it.
     """
 
-    def __init__(self, chain: Chain, subtask: int = 0) -> None:
+    def __init__(self, chain: Chain) -> None:
         self.chain = chain
-        self.subtask = subtask
+        self.subtask = 0
         self.done = False
 
     def act(self, state: State) -> Array:

@@ -178,6 +178,7 @@ def test_replay_takes_only_recorded_tasks_and_contexts(sqlite_client):
         ("--manual --task drawr", "drawr"),
         ("--chunk 8", "needs --policy"),
         ("--replay --stock", "do not go together"),
+        ("--replay --deadline 5", "--replay has no deadline"),
         ("--replay --video", "do not go together"),
         ("--replay --task drawer", "no recording"),
         ("robot.py --task drawer", "module:function"),

@@ -180,13 +180,11 @@ class Comparison:
         return np.array([trial.run(scene, skill).outcome for trial, skill in pairs])
 
 
-def measure(
-    progress: Callable[[str], object] = lambda _: None, rollouts: int = 3, horizon: int = HORIZON
-) -> dict[str, float]:
+def measure(progress: Callable[[str], object]) -> dict[str, float]:
     """The figures. Ours pays for building its scene once; the stock loop's first is free."""
     with Subprocess(Comparison, deadline=7200, recycle=1) as child:
-        progress(f"Cameras: {rollouts} rollouts in the stock gym loop")
-        child.apply(Comparison.record, rollouts, horizon)
+        progress(f"Cameras: {len(POSES)} rollouts in the stock gym loop")
+        child.apply(Comparison.record, len(POSES), HORIZON)
         figures: dict[str, float] = child.apply(Comparison.stock)
         for protocol in PROTOCOLS:
             progress(f"Cameras: the same rollouts, rendered for {protocol}")

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from tenacity import Retrying, retry_if_exception_type, wait_fixed
 
-from evis import Client, Lease, LeaseLost, Refused, Report, Unavailable, WorkerSpec
+from evis import Client, EvisError, Lease, LeaseLost, Refused, Report, Unavailable, WorkerSpec
 from evis_benchmarks.service import world
 from evis_benchmarks.service.audit import audit
 from evis_benchmarks.service.processes import Postgres, ServiceProcess
@@ -159,6 +159,8 @@ def run(
         # Abandoned leases are still expiring; the audit needs a database at rest.
         while time.monotonic() < state.deadline and state.retry(_holds_leases):
             time.sleep(0.2)
+        if time.monotonic() > state.deadline:
+            raise EvisError(f"The run had not ended after {seconds:g} s. Try fewer --searches.")
         broken = state.retry(lambda client: audit(client, state.acknowledged))
     counts = Counter(state.events) | Counter(acknowledged=len(state.acknowledged))
     del counts["none"]

@@ -143,10 +143,10 @@ def milliseconds(action: Callable[[], object], repeats: int = 1) -> float:
 class ServiceProcess:
     """`evis serve`, which can be killed and started again on the same port."""
 
-    def __init__(self, database_url: str, folder: Path, *options: str, token: str = "") -> None:
+    def __init__(self, database_url: str, folder: Path, *options: str) -> None:
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
-        self.token = token or secrets.token_hex(16)
+        self.token = secrets.token_hex(16)
         self.log = folder / f"service-{port}.log"
         self._command = [sys.executable, "-m", "evis_cli", "serve", f"--port={port}", *options]
         self._settings = {"EVIS_TOKEN": self.token, "EVIS_DATABASE_URL": database_url}

@@ -41,8 +41,9 @@ def past_rollouts(contexts: int, each: int) -> Iterator[RolloutRecord]:
             yield RolloutRecord(task=TASK, context=context, configuration=pose, outcome=result)
 
 
-def define(client: Client, contexts: int = 12, each: int = 48) -> None:
+def define(client: Client) -> None:
     """The task, with history from other contexts."""
+    contexts, each = 12, 48
     client.put_task(TASK, TaskSpec(policy="made-up", space=SPACE))
     for index in range(contexts):
         client.put_context(f"past-{index}")

@@ -21,13 +21,11 @@ class Method(NamedTuple):
     Attributes:
         flat: One policy for the whole task, with the gradient steps of all the sub-policies.
         sampled: Stopping is a Bernoulli action, learned by cross-entropy and drawn at each step.
-        additions: Ours, on top of TASC.
     """
 
     flat: bool = False
     sampled: bool = False
     padding: bool = False
-    additions: bool = False
 
 
 METHODS = {
@@ -36,7 +34,7 @@ METHODS = {
     "deterministic_only": Method(),
     "padding_only": Method(sampled=True, padding=True),
     "tasc": Method(padding=True),
-    "tasc_plus": Method(padding=True, additions=True),
+    "tasc_plus": Method(padding=True),
 }
 
 

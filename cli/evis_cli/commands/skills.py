@@ -153,7 +153,9 @@ def record(
     help="Gradient steps for each sub-task.  [default: 5000]",
 )
 @click.option(
-    "--width", type=click.IntRange(1, 2048), help="The width of hidden layers.  [default: 128]"
+    "--width",
+    type=click.IntRange(1, 2048),
+    help="The width of hidden layers.  [default: 128; 64 for a RoboCasa skill]",
 )
 @click.option("--learning-rate", type=float, help="The optimiser's peak rate.  [default: 0.003]")
 @click.option(

@@ -38,7 +38,7 @@ def voids(ctx: click.Context, as_json: bool) -> None:
     """List what has been voided."""
     if ctx.invoked_subcommand:
         return
-    from evis_cli.search_text import printable
+    from evis.terminal import printable
 
     rows = []
     for each in evis.Client().voids():

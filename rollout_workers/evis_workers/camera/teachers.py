@@ -141,8 +141,7 @@ class CounterToDrawer(Teacher):
             if hand[1] < self._edge - 0.1:
                 clear = 1
             return Advice(np.array([*place[:2] * clear, height]), level * clear, CLOSED, place)
-        along = body.xmat[1::3] @ self.frame.axes
-        turn = self.turn_to(DOWN, math.remainder(math.atan2(-along[0], along[1]), math.pi))
+        turn = self.turn_to(DOWN, self.yaw_of(body))
         if length(offset * [1, 0.6, 1]) < 0.016 and gap > 0.012:
             return Advice(offset, turn, CLOSED, offset)
         askew = length(offset[:2]) + 0.04 * length(turn) + max(0, 0.05 - gap)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from evis.models.workers import Lease, Report
+from evis.terminal import printable
 from evis_workers.errors import Stopped
 
 # Heartbeats go on while the operator works. This covers a laptop that sleeps or leaves the Wi-Fi.
@@ -36,12 +37,12 @@ def _show(lease: Lease) -> None:
     width = max(len(axis.name) for axis in lease.space)
     for axis in lease.space:
         value = lease.configuration[axis.name]
-        click.echo(f"  {axis.name:<{width}}  {value:+.4g} {_printable(axis.unit)}".rstrip())
+        click.echo(f"  {axis.name:<{width}}  {value:+.4g} {printable(axis.unit)}".rstrip())
     if goal := lease.map_pose:
         click.echo(
             f"In the map, that is x {goal.x:.3f} m, y {goal.y:.3f} m, yaw {goal.yaw:.3f} rad."
         )
-    click.echo(f"Run {_printable(lease.policy)}: {', then '.join(lease.stages)}.")
+    click.echo(f"Run {printable(lease.policy)}: {', then '.join(lease.stages)}.")
 
 
 def _ask(stages: Sequence[str]) -> Report:
@@ -49,7 +50,7 @@ def _ask(stages: Sequence[str]) -> Report:
     if outcome == "quit":
         raise Stopped
     if outcome in {"error", "unrelated"}:
-        message = _printable(click.prompt("What broke?"))[:1000]
+        message = printable(click.prompt("What broke?"))[:1000]
         return Report(outcome="error", message=message, unrelated=outcome == "unrelated")
     completed = len(stages) if outcome == "success" else 0
     if outcome == "failure" and len(stages) > 1:
@@ -73,8 +74,3 @@ def _summary(report: Report, stages: Sequence[str]) -> str:
     if report.outcome == "failure":
         return f"failure in {stages[report.stages_completed or 0]}"
     return "unrelated error" if report.unrelated else report.outcome
-
-
-def _printable(text: str) -> str:
-    """Others wrote the task, and control characters would drive this terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -35,24 +35,24 @@ class Finding(NamedTuple):
 
 
 def simulation_process(options: Options, abort: threading.Event | None = None) -> Subprocess:
-    renders = options.policy or options.video
     return Subprocess(
         # One session outlives the children, as RLDX-1's server never forgets any.
         partial(Simulation, options, f"evis-{secrets.token_hex(8)}"),
         options.deadline or DEADLINE_SECONDS,
-        options.recycle or (_ROLLOUTS_WITH_GL if renders else _ROLLOUTS_WITHOUT_GL),
+        options.recycle or (_ROLLOUTS_WITH_GL if options.renders else _ROLLOUTS_WITHOUT_GL),
         abort=abort,
     )
 
 
 def machine_checks(options: Options, child: Subprocess) -> list[Check]:
-    renders = bool(options.policy or options.video)
     loaded = ("simulator",)
-    drawn = ("simulator", "rendering") if renders else loaded
+    drawn = ("simulator", "rendering") if options.renders else loaded
     checks = [
         Check("simulator", partial(child.apply, Simulation.check_simulator)),
         Check("assets", partial(child.apply, Simulation.check_assets), after=loaded),
-        Check("rendering", partial(child.apply, Simulation.check_rendering), renders, loaded),
+        Check(
+            "rendering", partial(child.apply, Simulation.check_rendering), options.renders, loaded
+        ),
         Check("kitchen", partial(child.apply, Simulation.check_kitchen), after=drawn),
     ]
     if options.policy:

@@ -104,8 +104,8 @@ def run_worker(
         stop = stop or stack.enter_context(stop_on_sigterm())
         results = Outbox(client, stop, outbox)
         results.flush()
-        for lease in _leases(client, describe_worker, stop):
-            with _held(client, lease):
+        for worker_id, lease in _leases(client, describe_worker, stop):
+            with _held(client, worker_id, lease):
                 report = attempt(run, lease)
             if report.provenance.policy is None and policy is not None:
                 report.provenance = report.provenance.model_copy(update={"policy": policy})
@@ -115,6 +115,7 @@ def run_worker(
             _log(lease, report)
             reported += 1
             if reported == max_rollouts:
+                _retire(client, worker_id)
                 break
             errors_in_a_row = errors_in_a_row + 1 if report.outcome == "error" else 0
             # Standing back lets a healthy worker take the rollout before errors pause the search.
@@ -129,7 +130,7 @@ def _names(names: Sequence[str]) -> list[str]:
 
 def _leases(
     client: Client, describe_worker: Callable[[], WorkerSpec], stop: threading.Event
-) -> Iterator[Lease]:
+) -> Iterator[tuple[str, Lease]]:
     """Leases until ``stop``, registering again if the tasks change or the service forgets us."""
     while not stop.is_set():
         spec = retry(describe_worker, stop)
@@ -141,7 +142,7 @@ def _leases(
                 lease = _next_lease(client, worker.id, wait, stop)
                 wait = _POLL_SECONDS if lease else min(2 * wait, _LONGEST_POLL)
                 if lease:
-                    yield lease
+                    yield worker.id, lease
                 elif _has_changed(spec, describe_worker):
                     break
             _retire(client, worker.id)
@@ -180,8 +181,8 @@ def _hand_back(client: Client, lease: Lease) -> None:
 
 
 @contextmanager
-def _held(client: Client, lease: Lease) -> Iterator[None]:
-    """Keep a lease alive from another thread, and hand it back if the rollout is interrupted."""
+def _held(client: Client, worker_id: str, lease: Lease) -> Iterator[None]:
+    """Keep a lease alive from another thread, and if interrupted hand it back and leave."""
     done = threading.Event()
 
     def beat() -> None:
@@ -204,6 +205,7 @@ def _held(client: Client, lease: Lease) -> Iterator[None]:
         yield
     except BaseException:
         _hand_back(client, lease)
+        _retire(client, worker_id)
         raise
     finally:
         done.set()

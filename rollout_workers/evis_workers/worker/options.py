@@ -51,11 +51,15 @@ class Options:
             raise EvisError(f"{chosen[0]} and {chosen[1]} do not go together: give one of them.")
         if self.chunk and not self.policy:
             raise EvisError("--chunk needs --policy.")
-        if self.manual and (self.deadline or self.recycle):
-            raise EvisError("--manual has no deadline and no process to recycle.")
+        if (self.manual or self.replay) and (self.deadline or self.recycle):
+            raise EvisError(f"{chosen[0]} has no deadline and no process to recycle.")
         if (self.function or self.manual) and not self.tasks:
             raise EvisError("Say which tasks this robot can run, with --task NAME.")
 
     @property
     def simulates(self) -> bool:
         return not (self.function or self.manual or self.replay)
+
+    @property
+    def renders(self) -> bool:
+        return bool(self.policy or self.video)

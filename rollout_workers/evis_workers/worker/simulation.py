@@ -33,7 +33,7 @@ class Simulation:
     """A rollout function. Its `check_*` methods say what they found, or raise the remedy."""
 
     def __init__(self, options: Options, session: str | None = None) -> None:
-        self._renders = bool(options.policy or options.video)
+        self._renders = options.renders
         # Set again only once it is known to work: a bad one breaks the import of MuJoCo.
         self._gl = os.environ.pop("MUJOCO_GL", None)
         self._skill = self._video = None

@@ -138,7 +138,9 @@ class Subprocess:
                     raise Stopped
                 if time.monotonic() > deadline:
                     raise ChildLost(
-                        f"The rollout was killed at its deadline of {seconds:g} s. "
+                        f"The process that runs rollouts did not start within {seconds:g} s."
+                        if request is self._build
+                        else f"The rollout was killed at its deadline of {seconds:g} s. "
                         "If rollouts do take that long, raise --deadline."
                     )
             reply = connection.recv()

@@ -183,17 +183,24 @@ def test_a_state_based_rollout_is_filmed_on_request(sqlite_client, tmp_path, fla
     task.setup["stages"]["open"]["horizon"] = 6
     task.candidates = [POSE._asdict()]
     sqlite_client.put_task("drawer", task)
-    sqlite_client.put_context("kitchen", ContextSpec(attributes={"layout": 1}))
-    sqlite_client.start_search("drawer", "kitchen")
-    assert (
-        CliRunner().invoke(main, ["worker", "--video", "--max-rollouts", "1", *flags]).exit_code
-        == 0
+    sqlite_client.put_context(
+        "kitchen", ContextSpec(attributes={"layout": 1, "assets": "stand-in"})
     )
-    assert next(sqlite_client.rollouts()).provenance.settings == f"horizon=6 physics={physics}"
+    for _ in range(2):
+        sqlite_client.start_search("drawer", "kitchen")
+    ended = CliRunner().invoke(main, ["worker", "--video", "--max-rollouts", "2", *flags])
+    assert ended.exit_code == 0
+    assert [worker.health for worker in sqlite_client.workers()] == ["stopped"]
 
-    (tmp_path / "rollout.mp4").write_bytes(sqlite_client.video(next(sqlite_client.rollouts()).id))
-    about, *pictures = imageio_ffmpeg.read_frames(str(tmp_path / "rollout.mp4"))
-    assert (about["codec"], about["size"], len(set(pictures))) == ("h264", (256, 256), 4)
+    first, second = sqlite_client.rollouts()
+    for rollout in (first, second):
+        assert rollout.provenance.settings == f"horizon=6 physics={physics}"
+        (tmp_path / "rollout.mp4").write_bytes(sqlite_client.video(rollout.id))
+        about, *pictures = imageio_ffmpeg.read_frames(str(tmp_path / "rollout.mp4"))
+        assert (about["codec"], about["size"], len(set(pictures))) == ("h264", (256, 256), 4)
+        # Compression alone makes the frames of a still picture differ a little.
+        start, end = (np.frombuffer(pictures[at], np.uint8).astype(int) for at in (0, -1))
+        assert (np.abs(end - start) > 40).mean() > 0.002
 
 
 def test_a_video_that_cannot_be_finished_costs_no_result(scene, monkeypatch):

@@ -1,4 +1,4 @@
-"""A cheaper model of the same kitchen, for skills that use no camera.
+"""A cheaper model of the same kitchen. Cameras draw a `VisualCopy` of the whole one.
 
 Every surface stays where it is. What changes is that doors, drawers and distractor objects which
 the task never mentions are welded in place, and that nothing is kept for drawing.

@@ -66,8 +66,8 @@ class Kitchen:
         self.reset()
 
     @unrelated_errors()
-    def reset(self) -> dict[str, Any]:
-        """RoboCasa's reset, which builds the model anew. Returns its observation."""
+    def reset(self) -> None:
+        """RoboCasa's reset, which builds the model anew."""
         self.env.rng = np.random.default_rng(self.attributes.seed)
         if self.attributes.fixture is not None:
             if self.setup.fixture is None:
@@ -84,7 +84,7 @@ class Kitchen:
         noted = patch.object(self.env, "_setup_scene", set_and_note_doors)
         try:
             with simulator.quiet(), assets, repaired(self.env), noted:
-                observation: dict[str, Any] = self.env.reset()
+                self.env.reset()
         except (AttributeError, AssertionError, RuntimeError, TypeError, ValueError) as error:
             if not getattr(self.env, "fixtures", None):
                 raise
@@ -93,7 +93,6 @@ class Kitchen:
         spawn = self.env.init_robot_base_ref
         self._spawn = None if spawn is None else self.env.get_fixture(spawn)
         self.fingerprint = fingerprint(self.env, self.assets, self.fixture().name, joints)
-        return observation
 
     def fixture(self, role: str | None = None) -> Any:
         """The fixture that the environment uses as ``role``; by default the reference."""

@@ -180,6 +180,9 @@ class StockScene(BaseScene):
     def _restore(self) -> None:
         self.kitchen.reset()
         self.robot = Robot(self.env)
+        # The reset has made a new simulation, which the copy must now follow.
+        if self.visual_copy:
+            self.visual_copy = VisualCopy(self.visual_copy.sim, self.env.sim)
 
 
 class Scene(BaseScene):

@@ -26,7 +26,7 @@ SCRIPT_VERSION = 1
 
 
 class ScriptedSkill:
-    """A motion's hand-written expert."""
+    """A motion's scripted expert."""
 
     def __init__(self, motion: type[Motion]) -> None:
         self.kind = motion

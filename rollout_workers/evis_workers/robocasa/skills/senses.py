@@ -1,7 +1,7 @@
 """The simulator's true state in a drawer's axes, and commands in those axes."""
 
 import math
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -54,6 +54,11 @@ class Senses:
     def finger_gap(self) -> float:
         left, right = self.robot.data.qpos[self.robot.fingers].tolist()
         return float(left - right)
+
+    def yaw_of(self, body: Any) -> float:
+        """The hand's yaw for gripping a body across its length."""
+        along = body.xmat[1::3] @ self.frame.axes
+        return math.remainder(math.atan2(-along[0], along[1]), math.pi)
 
     def turn_to(self, axes: Array, yaw: float) -> Array:
         """The rotation vector that takes the hand to ``axes``, turned about the vertical."""

@@ -1,6 +1,5 @@
 """Letting go of an open drawer, then moving objects out of it or into it."""
 
-import math
 from abc import abstractmethod
 from typing import TYPE_CHECKING
 
@@ -83,9 +82,7 @@ class Transfer(Motion):
         fingers = np.array([self.finger_gap(), self._finger.qvel[0]])
         parts = [self.handle() - hand, hand[2:], self.turn_to(DOWN, 0), fingers]
         for index, body in enumerate(self.bodies):
-            along = body.xmat[1::3] @ self.frame.axes
-            yaw = math.remainder(math.atan2(-along[0], along[1]), math.pi)
-            parts += [self.frame.local(body.xpos) - hand, self.turn_to(DOWN, yaw)]
+            parts += [self.frame.local(body.xpos) - hand, self.turn_to(DOWN, self.yaw_of(body))]
             parts.append(self.place(index) - hand)
         return np.concatenate(parts)
 
