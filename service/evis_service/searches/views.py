@@ -1,5 +1,6 @@
 """Stored searches and collections, as the wire models show them."""
 
+from collections.abc import Container
 from typing import Any
 
 from sqlalchemy import Connection
@@ -18,6 +19,13 @@ def find(connection: Connection, kind: type[Search | Collection], key: int) -> S
     if row is None or row.is_collection != (kind is Collection):
         raise refusals.unknown(kind.__name__.lower(), key)
     return row
+
+
+def seen_within(search: Search, allowed: Container[str] | None) -> Search:
+    """A robot is not told the names of contexts in which it may not act."""
+    if allowed is None or search.history is None:
+        return search
+    return search.model_copy(update={"history": [c for c in search.history if c in allowed]})
 
 
 def summary(row: SearchRow) -> dict[str, Any]:

@@ -161,3 +161,14 @@ def test_waiting_requests_past_the_limit_are_told_to_try_later(sqlite_client, mo
     monkeypatch.setattr(limits, "WAITING_REQUESTS", 0)
     with pytest.raises(Unavailable, match="which is the limit"):
         sqlite_client.lease(register(sqlite_client), wait=5)
+
+
+def test_a_robot_is_not_told_of_other_contexts_in_a_searchs_history(sqlite_client):
+    define(sqlite_client, ["kitchen", "secret-lab"])
+    search = sqlite_client.start_search("drawer", "kitchen", history=["kitchen", "secret-lab"])
+    token = sqlite_client.create_token("rover", "robot", ["kitchen"]).token
+    robot = Client(sqlite_client.http.url, token)
+    shared = robot.request_initiation("drawer", "kitchen")
+    assert (shared.id, shared.history) == (search.id, ["kitchen"])
+    assert robot.search(search.id).history == ["kitchen"]
+    assert sqlite_client.search(search.id).history == ["kitchen", "secret-lab"]

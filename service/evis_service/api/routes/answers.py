@@ -20,7 +20,7 @@ from evis_service.api.routes.parameters import Cursor, Limit, NameCursor, RowId,
 from evis_service.api.service import CurrentCaller, CurrentService
 from evis_service.changes import withdrawals
 from evis_service.history import production
-from evis_service.searches import initiation
+from evis_service.searches import initiation, views
 from evis_storage import answers
 
 router = APIRouter(prefix="/v1", tags=["answers"])
@@ -61,7 +61,8 @@ async def request_initiation(
         found = await service.fitting(initiation.obtain, service.database, service.models, *asked)
     if isinstance(found, Answer):
         return found
-    return Response(found.model_dump_json(), 202, media_type="application/json")
+    shown = views.seen_within(found, caller.contexts)
+    return Response(shown.model_dump_json(), 202, media_type="application/json")
 
 
 @router.delete(f"{_HERE}/initiation")

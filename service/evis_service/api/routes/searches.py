@@ -97,7 +97,8 @@ async def get_search(
     """The search. With `wait`, the reply comes once it has ended or paused."""
     if caller.contexts is not None:
         caller.check_context((await _once_settled(service, Search, search_id, 0, None)).context)
-    return await _once_settled(service, Search, search_id, wait, after)
+    search = await _once_settled(service, Search, search_id, wait, after)
+    return views.seen_within(search, caller.contexts)
 
 
 @router.post("/searches/{search_id:int}/cancel")
