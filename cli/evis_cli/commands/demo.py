@@ -6,13 +6,14 @@ from evis_cli import options
 
 # For each shipped task, the kitchen that is searched unless --layout names another.
 DEFAULT_LAYOUTS = {"open-drawer": 4, "choose-measuring-cup": 1, "drawer-utensil-sort": 1}
-CAMERA_TASKS, CAMERA_LAYOUT = ("open-drawer", "close-drawer", "counter-to-drawer"), 3
+CAMERA_TASKS = ("open-drawer", "close-drawer", "counter-to-drawer", "drawer-utensil-sort")
+CAMERA_LAYOUT = 3
 
 
 @click.command()
 @click.option(
     "--task",
-    type=click.Choice([*DEFAULT_LAYOUTS, *CAMERA_TASKS[1:]]),
+    type=click.Choice([*DEFAULT_LAYOUTS | dict.fromkeys(CAMERA_TASKS)]),
     default="open-drawer",
     help="Which shipped task to run.",
 )
