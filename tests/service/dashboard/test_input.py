@@ -138,3 +138,16 @@ def test_a_tasks_map_drops_what_is_voided(tab, visit, sqlite_client):
     expect(tab.locator(".scatterlayer .point")).to_have_count(1)
     sqlite_client.void(search=search.id)
     expect(tab.locator(".scatterlayer .point")).to_have_count(0)
+
+
+def test_search_again_never_moves_from_a_retired_task_to_another(tab, visit, sqlite_client):
+    define(sqlite_client)
+    sqlite_client.put_task("door", sqlite_client.task("drawer"))
+    search = sqlite_client.start_search("drawer", "kitchen")
+    sqlite_client.retire_task("drawer")
+    visit(f"search={search.id}")
+    tab.get_by_role("button", name="Search again").click()
+    expect(tab.locator("dialog select").first).to_have_value("drawer")
+    tab.get_by_role("button", name="Start").click()
+    expect(tab.locator("dialog").get_by_role("alert")).to_contain_text("retired")
+    assert [each.id for each in sqlite_client.searches()] == [search.id]

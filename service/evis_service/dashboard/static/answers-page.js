@@ -1,6 +1,6 @@
 // Every context of a task, and the pose that robots get there.
 
-import { get, taskNames } from "./api.js";
+import { get, taskNamesInUse } from "./api.js";
 import {
   card,
   el,
@@ -55,10 +55,10 @@ function columns(space) {
 }
 
 export async function answersPage(main, { task: chosen, attention, cursor }, signal) {
-  const tasks = await patiently(() => taskNames(signal, { inUse: true }), signal);
+  const tasks = await patiently(() => taskNamesInUse(chosen, signal), signal);
   if (!(chosen ?? tasks[0])) return layOut(main, heading(...TITLE), card(null, noTasks()));
   const task = await patiently(() => get(["tasks", chosen ?? tasks[0]], {}, signal), signal);
-  const taskChoice = select([...new Set([...tasks, task.name])], task.name, (task) => go(linkWith({ task })));
+  const taskChoice = select(tasks, task.name, (task) => go(linkWith({ task })));
   const filter = select(FILTERS, attention, (attention) => go(linkWith({ attention })));
   const list = card(null);
   layOut(main, heading(...TITLE, field("Task", taskChoice), field("Show", filter)), list);

@@ -78,7 +78,12 @@ export async function blob(segments, query) {
   return (await send(segments, { query })).blob();
 }
 
-export async function taskNames(signal, { inUse = false } = {}) {
-  const page = await get(["coverage"], { limit: 1000 }, signal);
-  return page.items.filter((task) => !(inUse && task.retired_at)).map((task) => task.name);
+const tasks = async (signal) => (await get(["coverage"], { limit: 1000 }, signal)).items;
+
+export const taskNames = async (signal) => (await tasks(signal)).map(({ name }) => name);
+
+/** A retired task stays if it is the chosen one, or a menu would quietly choose another. */
+export async function taskNamesInUse(chosen, signal) {
+  const offered = (await tasks(signal)).filter((task) => !task.retired_at || task.name === chosen);
+  return offered.map(({ name }) => name);
 }

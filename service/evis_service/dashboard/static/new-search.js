@@ -1,6 +1,6 @@
 // The form that starts a search.
 
-import { get, post, put, taskNames } from "./api.js";
+import { get, post, put, taskNamesInUse } from "./api.js";
 import { METHOD_COLOURS } from "./cost-figures.js";
 import { el, field, noTasks, openDialog, problem, select } from "./dom.js";
 import { plural } from "./format.js";
@@ -132,7 +132,7 @@ export async function openNewSearch(preset) {
   const dialog = openDialog("New search");
   try {
     const [tasks, contexts] = await Promise.all([
-      taskNames(undefined, { inUse: true }),
+      taskNamesInUse(preset.task),
       get(["contexts"], { limit: 500 }),
     ]);
     dialog.append(tasks.length ? searchForm(preset, tasks, contexts.items) : noTasks());
