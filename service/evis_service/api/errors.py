@@ -12,6 +12,8 @@ from evis.errors import Refused, describe
 from evis_storage.database import OUTAGES, Removed
 
 _LONGEST_DETAIL = 2000
+# What `as_refusal` takes.
+REFUSALS = (Refused, Removed, *OUTAGES)
 
 log = logging.getLogger(__name__)
 
@@ -50,5 +52,5 @@ async def _explain(request: Request, error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    for kind in (Refused, HTTPException, RequestValidationError, Removed, *OUTAGES):
+    for kind in (HTTPException, RequestValidationError, *REFUSALS):
         app.add_exception_handler(kind, _explain)

@@ -15,7 +15,6 @@ from evis.errors import Refused
 from evis.models.imports import PARTS, ImportProgress, ImportReport, OnProgress
 from evis_service import refusals
 from evis_service.api import errors
-from evis_storage.database import OUTAGES, Removed
 
 _SECONDS_BETWEEN_LINES = 0.2
 
@@ -67,7 +66,7 @@ def stream_progress(start: Callable[[OnProgress], Awaitable[ImportReport]]) -> A
     async def ending() -> ImportProgress:
         try:
             return ImportProgress(step="done", report=await start(on_progress))
-        except (Refused, Removed, *OUTAGES) as error:
+        except errors.REFUSALS as error:
             refusal = errors.as_refusal(error)
             return ImportProgress(step="refused", status=refusal.status, detail=str(refusal))
 

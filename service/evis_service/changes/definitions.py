@@ -61,14 +61,16 @@ def change_context(connection: Connection, name: str, change: ContextChange) -> 
     reason = withdrawals.with_note("The context has changed", change.reason)
     withdrawals.mark_changed(connection, context, reason)
     if change.attributes is not None:
-        _store_attributes(connection, context, change.attributes, assets_in(change.attributes))
+        _store_attributes(
+            connection, context, change.attributes, assets_label(change.attributes.get("assets"))
+        )
     return catalog.find_context(connection, name)
 
 
 def _extend_attributes(
     connection: Connection, context: ContextRow, attributes: dict[str, Any]
 ) -> None:
-    assets = assets_in(attributes)
+    assets = assets_label(attributes.get("assets"))
     if tasks.in_use(connection, "context_id", context.id):
         changed = _changed_keys(context.attributes, attributes)
         if context.assets and assets not in {None, context.assets}:
@@ -95,8 +97,7 @@ def _store_attributes(
     rows.change(connection, schema.contexts, context.id, attributes=attributes, assets=assets)
 
 
-def assets_in(attributes: Mapping[str, Any]) -> str | None:
-    assets = attributes.get("assets")
+def assets_label(assets: object) -> str | None:
     return assets if isinstance(assets, str) and assets.isprintable() else None
 
 

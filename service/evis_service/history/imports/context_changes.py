@@ -45,7 +45,7 @@ def plan(connection: Connection, table: pl.DataFrame, findings: Findings) -> Con
                     "name": name,
                     "attributes": attributes,
                     "features": exported.features | tabled.features,
-                    "assets": definitions.assets_in({"assets": kind}),
+                    "assets": definitions.assets_label(kind),
                 }
             )
             continue
